@@ -1,0 +1,43 @@
+"""The labels and annotations that we read on sources and write on copies.
+
+They are our only durable state, and a stored format: changing one orphans every copy.
+"""
+
+from syncer.api.objects import Key, Obj, annotations_of, labels_of
+
+GROUP = "clustersyncer.io"
+PREFIX = f"{GROUP}/"
+
+OWNER = f"{PREFIX}owner"
+SOURCE = f"{PREFIX}source"
+POLICY = f"{PREFIX}policy"
+HASH = f"{PREFIX}hash"
+SKIP = f"{PREFIX}skip"
+REPLICAS = f"{PREFIX}replicas"
+SUSPEND = f"{PREFIX}suspend"
+ALLOW_DELETE = f"{PREFIX}allow-delete"
+# A label on what `syncer join` makes; such a Secret is never a source.
+JOINED = f"{PREFIX}joined"
+
+LOCAL_SUFFIX = "-local"
+
+
+def source_mark(key: Key) -> str:
+    return f"{key.kind}/{key.namespace}/{key.name}"
+
+
+def owners(key: Key, obj: Obj) -> set[str]:
+    """The owner ids on an object. Marks inherited from a parent name the parent, and give none."""
+    annotations = annotations_of(obj)
+    if annotations.get(SOURCE, own := source_mark(key)) != own:
+        return set()
+    return {owner for owner in (labels_of(obj).get(OWNER), annotations.get(OWNER)) if owner}
+
+
+def is_copy(key: Key, obj: Obj) -> bool:
+    """Whether it has an owner and a `source` mark that names it: the proof a removal needs."""
+    return SOURCE in annotations_of(obj) and bool(owners(key, obj))
+
+
+def without_marks(entries: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in entries.items() if not name.startswith(PREFIX)}

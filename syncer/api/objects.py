@@ -1,0 +1,42 @@
+"""Kubernetes objects as parsed JSON, and the key that names one in any cluster."""
+
+from typing import Any, NamedTuple
+
+Obj = dict[str, Any]
+
+
+class Key(NamedTuple):
+    """`kind` is `Kind[.group]`. A cluster-scoped object has an empty namespace."""
+
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return "/".join(part for part in self if part)
+
+
+def kind_id(group: str, kind: str) -> str:
+    return f"{kind}.{group}" if group else kind
+
+
+def kind_of(reference: Obj) -> str:
+    """The `Kind[.group]` of anything that has an `apiVersion` and a `kind`."""
+    return kind_id(reference.get("apiVersion", "").rpartition("/")[0], reference.get("kind", ""))
+
+
+def dig(value: Any, *fields: str) -> Any:
+    """The value under nested fields, or None where one is missing."""
+    for field in fields:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(field)
+    return value
+
+
+def labels_of(obj: Obj) -> dict[str, str]:
+    return obj["metadata"].get("labels") or {}
+
+
+def annotations_of(obj: Obj) -> dict[str, str]:
+    return obj["metadata"].get("annotations") or {}

@@ -1,0 +1,1 @@
+"""Wiring and lifecycle: policies and members in, status out."""

@@ -1,0 +1,9 @@
+"""Errors meant for a person: the text names the cause and the fix, and holds no secret."""
+
+
+class SyncerError(Exception):
+    """Shown as one message, with no traceback."""
+
+
+class InputError(SyncerError):
+    """A flag, file or resource is wrong. Commands exit 2."""

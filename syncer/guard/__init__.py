@@ -1,0 +1,1 @@
+"""Admission on members: Deny and Rewrite."""

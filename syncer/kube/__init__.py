@@ -1,0 +1,1 @@
+"""Kubernetes, with no idea of syncing."""

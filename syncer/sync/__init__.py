@@ -1,0 +1,1 @@
+"""The running engine: sources, each member's workers, writing and pruning."""
