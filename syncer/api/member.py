@@ -1,0 +1,72 @@
+"""MemberCluster: a cluster that receives copies, and how to reach it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from syncer.api.model import Model, Resource
+from syncer.api.names import ObjectName, Syntax
+
+SECRET_KEY = Syntax("a Secret's key", "letters, digits, '-', '_' and '.'", "[-._a-zA-Z0-9]+", 253)
+Subjects = Annotated[
+    list[Annotated[str, Field(min_length=1, max_length=512)]], Field(max_length=256)
+]
+
+
+class SecretRef(Model):
+    """A key of a Secret on the host."""
+
+    name: ObjectName
+    """The Secret's name, in the system namespace."""
+    key: Annotated[str, SECRET_KEY] = "kubeconfig"
+    """The key that holds the kubeconfig."""
+
+
+class KubeconfigSource(Model):
+    """Where the member's address and credentials are."""
+
+    secret_ref: SecretRef | None = None
+    """A Secret in the host's system namespace that holds a kubeconfig."""
+    path: Annotated[str, Field(min_length=1)] | None = None
+    """A kubeconfig file, relative to the folder of the file that names it. In files only."""
+    context: Annotated[str, Field(min_length=1)] | None = None
+    """The context to use. By itself, a context of the host's kubeconfig. In files only."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.secret_ref and self.path:
+            raise ValueError("give secretRef or path, not both")
+        if not (self.secret_ref or self.path or self.context):
+            raise ValueError("give secretRef, path or context")
+        return self
+
+
+class GuardExempt(Model):
+    """Who may edit copies despite the guard."""
+
+    users: Subjects = Field(default_factory=list)
+    """User names as the member knows them, such as system:serviceaccount:NAMESPACE:NAME."""
+    groups: Subjects = Field(default_factory=list)
+    """Group names as the member knows them."""
+
+
+class MemberSpec(Model):
+    """How to reach the member, and who is exempt from its guard."""
+
+    kubeconfig: KubeconfigSource
+    """Where the member's address and credentials are."""
+    guard_exempt: GuardExempt = Field(default_factory=GuardExempt)
+    """Who may edit copies on this member despite the guard."""
+    suspend: bool = False
+    """Leave this member's copies as they are."""
+
+
+class MemberCluster(Resource):
+    """A cluster that receives copies. Policies select it by its name and labels."""
+
+    api_version: Literal["clustersyncer.io/v1alpha1"] = "clustersyncer.io/v1alpha1"
+    """The version of this schema."""
+    kind: Literal["MemberCluster"] = "MemberCluster"
+    """The kind of this resource."""
+    spec: MemberSpec
+    """How to reach the member, and who is exempt from its guard."""
