@@ -1,0 +1,272 @@
+"""Requests and watches against one cluster, as raw bytes over aiohttp.
+
+An attempt waits for its turn, takes the current credentials and sends. After a 401 or a refused
+certificate it goes once more, if there are newer credentials. Other failures go to `retries`.
+Only KubeErrors come out. `timeout` bounds each attempt, from when its turn has come.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from syncer.api.objects import Obj
+from syncer.kube.connections import open_session
+from syncer.kube.credentials import Access, Credentials
+from syncer.kube.errors import ApiError, Fenced, KubeError, Unreachable
+from syncer.kube.failures import Reply, broken_off, reply_error, transport_error
+from syncer.kube.pacing import Pacer
+from syncer.kube.retries import is_worth_retrying, retry
+
+__all__ = ["Client", "Reply"]
+
+JSON = "application/json"
+MAX_IN_FLIGHT = 64  # Watches do not count.
+_TRANSPORT_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+Params = Mapping[str, str] | None
+
+
+@dataclass(slots=True, repr=False)
+class _Call:
+    method: str
+    path: str
+    params: Params
+    headers: Mapping[str, str]
+    timeout: float
+    body: bytes | None = None
+    streaming: bool = False
+
+
+class Client:
+    def __init__(
+        self,
+        name: str,
+        credentials: Credentials,
+        *,
+        qps: float | None = None,
+        on_response: Callable[[str, str], None] | None = None,
+    ) -> None:
+        self.name = name
+        self.credentials = credentials
+        self.server = credentials.server
+        self.may_write: Callable[[], bool] = lambda: True
+        self._on_response = on_response or (lambda method, code: None)
+        self._pacer = Pacer(qps)
+        self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._session: aiohttp.ClientSession | None = None
+        self._moved_to: str | None = None
+        self._closed = False
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        params: Params = None,
+        body: Obj | list[Any] | bytes | None = None,
+        content_type: str = JSON,
+        accept: str = JSON,
+        timeout: float = 60,
+    ) -> Obj:
+        """`path` is already percent-escaped."""
+        headers = {"Accept": accept}
+        if body is not None:
+            headers["Content-Type"] = content_type
+            if not isinstance(body, bytes):
+                body = orjson.dumps(body)
+        _, reply = await self._call(_Call(method, path, params, headers, timeout, body))
+        try:
+            answer = orjson.loads(reply.body)
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise reply_error(self.name, self.server, method, path, reply)
+        return answer
+
+    async def get(
+        self, path: str, *, params: Params = None, accept: str = JSON, timeout: float = 60
+    ) -> Obj:
+        return await self.request("GET", path, params=params, accept=accept, timeout=timeout)
+
+    async def find(self, path: str) -> Obj | None:
+        """None only when the API server says that this object does not exist."""
+        try:
+            return await self.request("GET", path)
+        except ApiError as error:
+            if error.code == 404 and error.is_status:
+                return None
+            raise
+
+    async def fetch(
+        self,
+        path: str,
+        *,
+        params: Params = None,
+        accept: str = JSON,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 60,
+    ) -> Reply:
+        """A GET left unparsed. Its status is 200, or 304 if `headers` made it conditional."""
+        call = _Call("GET", path, params, {"Accept": accept, **(headers or {})}, timeout)
+        return (await self._call(call))[1]
+
+    @asynccontextmanager
+    async def stream(
+        self, path: str, *, params: Params, accept: str = JSON, deadline: float
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """A GET's body as it arrives. `deadline` seconds from now, reading raises Timeout."""
+        ends_at = asyncio.get_running_loop().time() + deadline
+        # A compressed watch would keep a compressor alive at each end.
+        headers = {"Accept": accept, "Accept-Encoding": "identity"}
+        call = _Call("GET", path, params, headers, min(deadline, 60), streaming=True)
+        response, _ = await self._call(call)
+        try:
+            yield _Chunks(
+                response,
+                ends_at,
+                lambda error: broken_off(self.name, self.server, error, deadline),
+            )
+        finally:
+            response.release()  # Closes the connection, unless the body was read to its end.
+
+    @property
+    def moved(self) -> bool:
+        """Whether requests are failing because the kubeconfig names another server now."""
+        return self._moved_to is not None
+
+    def accept_server(self) -> None:
+        """Go on with the new server. The caller then checks which cluster it is."""
+        self.server, self._moved_to = self._moved_to or self.server, None
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._disconnect()
+
+    async def _call(self, call: _Call) -> tuple[aiohttp.ClientResponse, Reply]:
+        try:
+            return await self._attempt(call)
+        except KubeError as error:
+            if not is_worth_retrying(call.method, error):
+                raise
+            failure = error
+        return await retry(call.method, failure, lambda: self._attempt(call), call.timeout)
+
+    async def _attempt(
+        self, call: _Call, may_renew: bool = True
+    ) -> tuple[aiohttp.ClientResponse, Reply]:
+        if self._pacer.limited:
+            await self._pacer.wait()
+        access = await self.credentials.access()
+        if access.server != self.server or self._moved_to:
+            await self._refuse_moved(access.server)
+        try:
+            async with asyncio.timeout(call.timeout):
+                if call.streaming:
+                    response, reply = await self._send(call, access)
+                else:
+                    async with self._slots:
+                        response, reply = await self._send(call, access)
+        except _TRANSPORT_ERRORS as error:
+            self._on_response(call.method, "<error>")
+            handshake = isinstance(error, aiohttp.ClientSSLError)
+            if handshake and may_renew and await self.credentials.renew(access, refused=False):
+                return await self._attempt(call, may_renew=False)
+            raise transport_error(self.name, access, error, call.timeout) from None
+        status = reply.status
+        self._on_response(call.method, str(status))
+        if _is_wanted(response):
+            return response, reply
+        if status == 401 and may_renew and await self.credentials.renew(access, refused=True):
+            return await self._attempt(call, may_renew=False)
+        # A new CRD's cache also answers 429 while it fills, which says nothing about load.
+        if status == 429 and b"(re)initializing" not in reply.body:
+            self._pacer.slow_down()
+        raise reply_error(self.name, access.server, call.method, call.path, reply)
+
+    async def _send(self, call: _Call, access: Access) -> tuple[aiohttp.ClientResponse, Reply]:
+        if call.method != "GET":
+            self._check_fence()  # Also before connecting, so that Fenced wins over Unreachable.
+        url = access.server + call.path
+        if call.params:
+            url = f"{url}?{urlencode(call.params)}"
+        headers = access.headers.copy()
+        headers.update(call.headers)
+        response = await self._session_for(access).request(
+            call.method,
+            URL(url, encoded=True),
+            data=call.body,
+            headers=headers,
+            ssl=access.tls,
+            server_hostname=access.server_name,
+            proxy=access.proxy,
+            allow_redirects=False,
+        )
+        body = b"" if call.streaming and _is_wanted(response) else await response.read()
+        return response, Reply(response.status, response.headers, body)
+
+    def _check_fence(self) -> None:
+        if not self.may_write():
+            raise Fenced(
+                self.name,
+                "a write was withheld, because this process is not the cluster's writer now."
+                " The one that holds the lease will make it.",
+            )
+
+    def _session_for(self, access: Access) -> aiohttp.ClientSession:
+        if self._closed or self._moved_to or access.server != self.server:
+            raise Unreachable(self.name, "the connection was closed on our side. Connect again.")
+        if self._session is None:
+            self._session = open_session(self._check_fence)
+        return self._session
+
+    async def _refuse_moved(self, server: str) -> None:
+        self._moved_to = server
+        await self._disconnect()
+        raise Unreachable(
+            self.name,
+            f"the kubeconfig's server has changed from {self.server} to {server}."
+            " Requests resume once that cluster's identity has been checked.",
+        )
+
+    async def _disconnect(self) -> None:
+        session, self._session = self._session, None
+        if session is not None:
+            await session.close()
+
+
+def _is_wanted(response: aiohttp.ClientResponse) -> bool:
+    """A success, and not some gateway's login page."""
+    if response.status >= 300:
+        return response.status == 304
+    return not response.headers.get("Content-Type", "").startswith("text/html")
+
+
+@dataclass(frozen=True, slots=True)
+class _Chunks:
+    """Not a generator, so that a reader who stops early leaves nothing to be finalised."""
+
+    response: aiohttp.ClientResponse
+    ends_at: float
+    explain: Callable[[Exception], KubeError]
+
+    def __aiter__(self) -> "_Chunks":
+        return self
+
+    async def __anext__(self) -> bytes:
+        try:
+            if asyncio.get_running_loop().time() >= self.ends_at:
+                raise TimeoutError
+            async with asyncio.timeout_at(self.ends_at):
+                chunk = await self.response.content.readany()
+        except _TRANSPORT_ERRORS as error:
+            raise self.explain(error) from None
+        if not chunk:
+            raise StopAsyncIteration
+        return chunk

@@ -1,0 +1,160 @@
+"""Keeps one cluster's credentials current.
+
+A request asks for `access()`, which nearly always returns the same value at once. At most once a
+second it also looks whether a file has changed or a grant is running out. One task renews while
+the others wait. A rewrite that cannot be loaded leaves the last good one in use.
+"""
+
+import asyncio
+import math
+import ssl
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import structlog
+from multidict import CIMultiDict
+from yarl import URL
+
+from syncer.errors import InputError
+from syncer.kube import library
+from syncer.kube.errors import CredentialsError
+from syncer.kube.fields import Files
+from syncer.kube.grant import Grant, token_expiry
+from syncer.kube.profile import Profile
+from syncer.kube.tls import Tls, expiries
+
+_CHECK_EVERY = 1.0
+_LONGEST_HEAD_START = 30.0  # How long before its expiry a grant may be renewed.
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, repr=False)
+class Access:
+    """All that one request needs to reach the server and be recognised."""
+
+    server: str
+    server_name: str | None
+    proxy: URL | None
+    tls: ssl.SSLContext
+    headers: CIMultiDict[str]
+
+
+class Credentials:
+    def __init__(self, cluster: str, load: Callable[[Files], Profile]) -> None:
+        self.cluster = cluster
+        self._load = load
+        self._files = Files()
+        self._profile = load(self._files)
+        self._tls = self._profile.tls, self._profile.tls.context()
+        self._access: Access | None = None
+        self._check_at = 0.0
+        self._lock = asyncio.Lock()
+        self._grant: Grant | None = None
+        self._renew_at = 0.0  # Wall clock, which unlike the monotonic one runs during a suspend.
+        self._issuer_rests_until = 0.0
+        self._issuer_error = ""
+
+    @property
+    def server(self) -> str:
+        """The server's URL, safe to print."""
+        return self._profile.server
+
+    def expiries(self) -> dict[str, datetime]:
+        """When the "client certificate", "token" and "certificate authority" end, where known.
+
+        A plugin's are known after the first request. Of several authorities, the last counts.
+        """
+        grant, tls = self._grant or Grant(), self._tls[0]
+        token = grant.token or self._profile.login.get("token", "")
+        known = {
+            "client certificate": min(expiries(tls.certificate), default=None),
+            "token": (grant.expires or token_expiry(token)) if token else None,
+            "certificate authority": max(expiries(tls.authority), default=None),
+        }
+        return {name: moment for name, moment in known.items() if moment is not None}
+
+    async def access(self) -> Access:
+        if self._access is not None and time.monotonic() < self._check_at:
+            return self._access
+        async with self._lock:
+            return await self._update()
+
+    async def renew(self, failed: Access, *, refused: bool) -> bool:
+        """Look for something better than `failed` now. `refused` means a 401, not a TLS failure."""
+        async with self._lock:
+            if refused and failed is self._access:
+                self._renew_at = 0.0
+            return await self._update() is not failed
+
+    async def _update(self) -> Access:
+        self._check_at = 0.0
+        if self._files.changed():
+            self._reload()
+        profile = self._profile
+        try:
+            if profile.issuer is not None and time.time() >= self._renew_at:
+                await self._ask_issuer()
+            access = await self._assemble(profile)
+        except InputError as error:
+            raise CredentialsError(self.cluster, str(error)) from None
+        if access != self._access or self._access is None:
+            self._access = access
+        lasts = self._renew_at - time.time() if profile.issuer else math.inf
+        self._check_at = time.monotonic() + min(_CHECK_EVERY, lasts)
+        return self._access
+
+    def _reload(self) -> None:
+        try:
+            profile = self._load(self._files)
+            if profile.tls != self._profile.tls:
+                self._tls = profile.tls, profile.tls.context()
+        except InputError as error:
+            log.warning("keeping the last good credentials", cluster=self.cluster, error=str(error))
+            return
+        if (profile.issuer, profile.server) == (self._profile.issuer, self._profile.server):
+            profile = replace(profile, issuer=self._profile.issuer)  # It may hold renewed tokens.
+        else:
+            self._grant, self._renew_at, self._issuer_rests_until = None, 0.0, 0.0
+        self._profile = profile
+
+    async def _ask_issuer(self) -> None:
+        """Get a new grant. A failure, or a refused grant, is not followed by a run per request."""
+        assert self._profile.issuer is not None
+        refused = self._grant is not None and self._renew_at == 0.0
+        if time.monotonic() >= self._issuer_rests_until:
+            try:
+                self._grant = grant = await self._profile.issuer.grant()
+            except InputError as error:
+                self._issuer_error, rest = str(error), _CHECK_EVERY
+            else:
+                left = grant.expires.timestamp() - time.time() if grant.expires else math.inf
+                self._renew_at = time.time() + left - min(_LONGEST_HEAD_START, left / 5)
+                self._issuer_error, rest = "", _CHECK_EVERY if refused or left < 1 else 0.0
+            self._issuer_rests_until = time.monotonic() + rest
+        if self._issuer_error and (refused or not _is_valid(self._grant)):
+            raise InputError(self._issuer_error)
+
+    async def _assemble(self, profile: Profile) -> Access:
+        grant, tls = self._grant or Grant(), profile.tls
+        if grant.certificate:
+            tls = replace(tls, certificate=grant.certificate, key=grant.key)
+        headers = CIMultiDict(profile.headers)
+        login = {"token": grant.token} if grant.token else profile.login
+        if login and (authorization := await library.authorization(login)):
+            headers["Authorization"] = authorization
+        return Access(
+            profile.server, profile.server_name, profile.proxy, self._context(tls), headers
+        )
+
+    def _context(self, tls: Tls) -> ssl.SSLContext:
+        # Connections are pooled by context: a new one takes effect at once, an old one is reused.
+        if tls != self._tls[0]:
+            self._tls = tls, tls.context()
+        return self._tls[1]
+
+
+def _is_valid(grant: Grant | None) -> bool:
+    return grant is not None and (not grant.expires or grant.expires.timestamp() > time.time())

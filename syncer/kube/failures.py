@@ -1,0 +1,136 @@
+"""Turns transport failures and unwanted answers into errors that a person can act on.
+
+aiohttp's own texts can quote a proxy's password or a response body, so none is passed on.
+"""
+
+import os
+import ssl
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+
+import aiohttp
+import orjson
+
+from syncer.kube.credentials import Access
+from syncer.kube.errors import (
+    ApiError,
+    CredentialsError,
+    Dropped,
+    KubeError,
+    Timeout,
+    Unreachable,
+    one_line,
+)
+
+CONNECT_TIMEOUT = 5.0
+_NAME_MISMATCH = (62, 64)  # OpenSSL's codes for a wrong host name and a wrong IP address.
+_OUT_OF_DATE = (9, 10)
+_CHECK_ADDRESS = "Check that the cluster is up, and the kubeconfig's `server`."
+_CHECK_PROXY = "Check the proxy, and `proxy-url` or HTTPS_PROXY."
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+def transport_error(cluster: str, access: Access, error: Exception, limit: float) -> Unreachable:
+    server = access.server
+    proxy = f"the proxy {access.proxy.origin()}" if access.proxy else ""
+    route = f"{server} through {proxy}" if proxy else server
+    fix = _CHECK_PROXY if proxy else _CHECK_ADDRESS
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            text = _certificate_problem(access, error.certificate_error)
+        case aiohttp.ClientSSLError():
+            reason = str(getattr(error.os_error, "reason", None) or "no reason given")
+            text = (
+                f"the TLS handshake with {route} failed ({reason.lower().replace('_', ' ')})."
+                " Check the URL's scheme and port, and the client certificate."
+            )
+        case aiohttp.ClientHttpProxyError():
+            text = f"{proxy} answered {error.status} when asked for {server}. {fix}"
+        case aiohttp.ClientConnectorDNSError():
+            text = f"cannot find the address of {one_line(error.host)}. {fix}"
+        case aiohttp.ClientConnectorError():
+            cause = os.strerror(error.errno) if error.errno else "connection closed"
+            text = f"cannot connect to {route}: {cause.lower()}. {fix}"
+        case aiohttp.ConnectionTimeoutError():
+            text = f"cannot connect to {route} within {CONNECT_TIMEOUT:g} s. {fix}"
+        case aiohttp.ClientResponseError():
+            text = f"{route} does not answer in HTTP. {fix}"
+        case _:
+            return broken_off(cluster, route, error, limit)
+    return Unreachable(cluster, text)
+
+
+def broken_off(cluster: str, route: str, error: Exception, limit: float) -> Unreachable:
+    """The error for a connection that was made, and then stalled or ended."""
+    if isinstance(error, TimeoutError) and error.errno is None:
+        return Timeout(
+            cluster, f"{route} did not answer within {limit:g} s. Check its load and the network."
+        )
+    return Dropped(
+        cluster, f"the connection to {route} was cut. Check the cluster and the network."
+    )
+
+
+def _certificate_problem(access: Access, error: Exception) -> str:
+    code, said = None, "invalid"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        code, said = error.verify_code, error.verify_message
+    if code in _NAME_MISMATCH:
+        fix = "Set `tls-server-name` to a name in the certificate, or correct `server`."
+    elif code in _OUT_OF_DATE:
+        fix = "Renew the cluster's certificates, or correct this machine's clock."
+    else:
+        fix = "Put the cluster's CA in the kubeconfig's `certificate-authority-data`."
+    return f"the certificate of {access.server} is refused: {one_line(said).rstrip('.')}. {fix}"
+
+
+def reply_error(cluster: str, server: str, method: str, path: str, reply: Reply) -> KubeError:
+    """The error for an answer that is not the one asked for."""
+    code, wait = reply.status, _retry_after(reply.headers)
+    if code == 401:
+        return CredentialsError(
+            cluster,
+            f"{server} refused our credentials (401). They are wrong, expired or revoked:"
+            " renew the kubeconfig's token or client certificate.",
+        )
+    if code >= 400:
+        try:
+            status = orjson.loads(reply.body)
+        except ValueError:
+            status = None
+        if isinstance(status, dict) and status.get("kind") == "Status":
+            status["code"] = code
+            return ApiError(cluster, status, method=method, path=path, retry_after=wait)
+        # The API server refuses in plain text too: an unserved kind, overload, a broken
+        # aggregated API. Its Audit-Id header tells those from a gateway's.
+        plain = reply.headers.get("Content-Type", "").startswith("text/plain")
+        if plain and (code in (404, 429) or "Audit-Id" in reply.headers):
+            status = {"code": code, "message": reply.body[:4096].decode(errors="replace")}
+            return ApiError(
+                cluster, status, method=method, path=path, is_status=False, retry_after=wait
+            )
+    what = "a redirect" if 300 <= code < 400 else "something other than the Kubernetes API"
+    return (Dropped if code >= 500 else Unreachable)(
+        cluster,
+        f"{server} answered {code} with {what}."
+        " Check the kubeconfig's `server`, and any gateway or proxy on the way.",
+        retry_after=1.0 if code == 429 and wait is None else wait,
+    )
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("Retry-After", "").strip()
+    try:
+        if value.isdecimal():
+            return float(value)
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,153 @@
+"""Typed reading of a kubeconfig's mappings and of the files that they name.
+
+Errors name the field and never its value, since any value may be a credential.
+"""
+
+import base64
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from syncer.api.objects import Obj
+from syncer.errors import InputError
+
+LARGEST_FILE = 16 * 2**20
+
+Stamp = tuple[int, int, int, int] | None
+
+
+class Files:
+    """Reads files, and can tell whether any of them has changed since."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[Path, Stamp] = {}
+        self._piped: dict[Path, bytes] = {}
+
+    def read(self, path: Path, what: str) -> bytes:
+        if path in self._piped:
+            return self._piped[path]
+        self._stamps[path] = _stamp(path)
+        try:
+            with path.open("rb") as file:
+                data = file.read(LARGEST_FILE + 1)
+                regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or "not a valid path"
+            raise InputError(
+                f"cannot read {what} {path}: {cause}. Check the path and its permissions."
+            ) from None
+        if len(data) > LARGEST_FILE:
+            raise InputError(f"{what} {path} is over {LARGEST_FILE >> 20} MiB. Check the path.")
+        if not regular:  # A pipe, as in `<(command)`, can be read only once.
+            self._piped[path] = data
+            del self._stamps[path]
+        return data
+
+    def exists(self, path: Path) -> bool:
+        return path in self._piped or os.path.exists(path)
+
+    def changed(self) -> bool:
+        """True once for each change."""
+        before, self._stamps = self._stamps, {path: _stamp(path) for path in self._stamps}
+        return before != self._stamps
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        found = path.stat()
+    except (OSError, ValueError):
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+@dataclass(frozen=True, repr=False)
+class Fields:
+    """One mapping. `where` names it in errors; its relative paths start at `folder`."""
+
+    values: Obj
+    where: str
+    folder: Path
+
+    def error(self, key: str, problem: str) -> InputError:
+        return InputError(f"{self.where}: `{key}` {problem}")
+
+    def get(self, key: str) -> Any:
+        # kubectl ignores `Proxy-URL` or `token-file`, and so connects in a way nobody meant.
+        if key not in self.values:
+            for other in self.values:
+                if _letters(str(other)) == _letters(key):
+                    raise self.error(other, f"is not a kubeconfig field. Spell it `{key}`.")
+        return self.values.get(key)
+
+    def text(self, key: str) -> str:
+        value = self.get(key)
+        if value is not None and not isinstance(value, str):
+            raise self.error(key, "must be text. Put its value in quotes.")
+        return value or ""
+
+    def required(self, key: str) -> str:
+        if not (value := self.text(key)):
+            raise self.error(key, "is missing. Add it.")
+        return value
+
+    def flag(self, key: str) -> bool:
+        value = self.get(key)
+        if value is not None and not isinstance(value, bool):
+            raise self.error(key, "must be true or false. Write one of them, without quotes.")
+        return bool(value)
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        values = self._list(key)
+        if not all(isinstance(value, str) for value in values):
+            raise self.error(key, "must be a list of text. Put each item in quotes.")
+        return tuple(values)
+
+    def section(self, key: str) -> "Fields":
+        return self._child(key, self.get(key), f"{self.where}, {key}")
+
+    def sections(self, key: str) -> list["Fields"]:
+        return [
+            self._child(key, value, f"{self.where}, {key}[{index}]")
+            for index, value in enumerate(self._list(key))
+        ]
+
+    def present(self, keys: Iterable[str]) -> list[str]:
+        return [key for key in keys if self.get(key)]
+
+    def content(self, key: str, files: Files) -> bytes:
+        """The bytes inline in `<key>-data`, else those of the file that `<key>` names."""
+        if encoded := self.text(f"{key}-data"):
+            try:
+                return base64.b64decode("".join(encoded.split()), validate=True)
+            except ValueError:
+                raise self.error(
+                    f"{key}-data", "is not base64. Encode the PEM text with `base64`."
+                ) from None
+        name = self.text(key)
+        if "-----BEGIN" in name or len(name) > 1024 or name.startswith("LS0tLS1CRUdJTi"):
+            raise self.error(key, f"must be a path. Put the content, as base64, in `{key}-data`.")
+        return files.read(self.folder / name, key) if name else b""
+
+    def _list(self, key: str) -> list[Any]:
+        value = self.get(key)
+        if value is not None and not isinstance(value, list):
+            raise self.error(key, "must be a list. Start each item with a dash.")
+        return value or []
+
+    def _child(self, key: str, value: Any, where: str) -> "Fields":
+        if value is not None and not isinstance(value, dict):
+            raise self.error(key, "must hold named fields. Check its indentation.")
+        return Fields(value or {}, where, self.folder)
+
+
+def _letters(key: str) -> str:
+    return key.lower().replace("-", "").replace("_", "")
+
+
+def decode(data: bytes) -> str:
+    """A token or PEM file's text, however an editor or PowerShell saved it."""
+    utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
