@@ -1,0 +1,121 @@
+"""Background processes recorded in a folder, so that any later process can control them.
+
+A record holds a pid and its whole command line, which names the sandbox's folder. A pid that
+now runs anything else is not ours and is never signalled.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from syncer.errors import SyncerError
+
+KEEPER = "keeper"
+
+# The child runs only once it is on record. If we die first, it reads end-of-file and exits.
+_GATE = ("/bin/sh", "-c", 'read go && exec "$@" </dev/null', "sh")
+
+
+@dataclass(frozen=True)
+class Processes:
+    folder: Path
+
+    def log(self, name: str) -> Path:
+        return self.folder / f"{name}.log"
+
+    def start(self, name: str, command: Sequence[object], env: Mapping[str, str] = {}) -> None:
+        """Start it in a session of its own, out of reach of the terminal's signals."""
+        argv = [str(word) for word in command]
+        self.folder.mkdir(exist_ok=True)
+        gate, opener = os.pipe()
+        with open(gate, "rb"), open(opener, "wb", 0) as go, self.log(name).open("wb") as log:
+            streams = enumerate((gate, log.fileno(), log.fileno()))
+            pid = os.posix_spawn(
+                _GATE[0],
+                [*_GATE, *argv],
+                {**os.environ, **env},
+                file_actions=[(os.POSIX_SPAWN_DUP2, source, to) for to, source in streams],
+                setsid=True,
+            )
+            self.record(name, pid, argv)
+            go.write(b"\n")
+
+    def record(self, name: str, pid: int, argv: Sequence[str]) -> None:
+        draft = self.folder / f"{name}.draft"
+        # Without the program's own path, which launchers such as macOS's Python rewrite.
+        draft.write_text(json.dumps({"pid": pid, "arguments": argv[1:]}))
+        draft.replace(self.folder / f"{name}.pid")
+
+    def find(self, name: str) -> psutil.Process | None:
+        with suppress(FileNotFoundError, psutil.Error):
+            record = json.loads((self.folder / f"{name}.pid").read_text())
+            process = psutil.Process(record["pid"])
+            if _command_line(process)[-len(record["arguments"]) :] == record["arguments"]:
+                return process
+        return None
+
+    def running(self) -> list[str]:
+        return [path.stem for path in sorted(self.folder.glob("*.pid")) if self.find(path.stem)]
+
+    def signal(self, name: str, number: int) -> None:
+        if not (process := self.find(name)):
+            raise SyncerError(f"{name} is not running. See {self.log(name)}.")
+        process.send_signal(number)
+
+    def stop(self, *names: str) -> None:
+        """Kill and wait: the data is disposable, and a polite API server lingers for a minute."""
+        found = [process for name in names if (process := self.find(name))]
+        for process in found:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        for process in found:
+            while not _released(process):
+                time.sleep(0.01)
+            with suppress(ChildProcessError):
+                os.waitpid(process.pid, os.WNOHANG)
+
+    def stop_all(self) -> None:
+        """The keeper goes last, to finish the job if we are killed halfway."""
+        self.stop(*(name for name in self.running() if name != KEEPER))
+        if (keeper := self.find(KEEPER)) and keeper.pid != os.getpid():
+            self.stop(KEEPER)
+
+    def tie_to(self, owner: int, remove: Path | None = None) -> None:
+        """Once the process `owner` ends, however it ends, stop everything and delete `remove`."""
+        command = [sys.executable, "-m", "syncer.sandbox.keeper", self.folder, owner]
+        package_root = str(Path(__file__).parents[2])
+        self.start(KEEPER, [*command, remove] if remove else command, {"PYTHONPATH": package_root})
+
+    def untie(self) -> None:
+        self.stop(KEEPER)
+
+
+def _command_line(process: psutil.Process) -> list[str]:
+    # It reads as empty for an instant during exec.
+    for _ in range(100):
+        if words := process.cmdline():
+            return words
+        time.sleep(0.01)
+    return []
+
+
+def alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _released(process: psutil.Process) -> bool:
+    """A process shows as a zombie while its other threads still hold its ports and files."""
+    try:
+        return not process.is_running() or (not alive(process) and process.num_threads() <= 1)
+    except psutil.Error:
+        return True

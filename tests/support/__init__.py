@@ -1,0 +1,1 @@
+"""The test harness. docs/development.md shows how to use it."""
