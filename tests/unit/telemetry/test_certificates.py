@@ -29,7 +29,6 @@ async def served(port):
     return (await asyncio.to_thread(ssl.get_server_certificate, ("127.0.0.1", port))).encode()
 
 
-@pytest.mark.asyncio
 async def test_a_listener_switches_certificates_only_once_the_pair_is_whole(tmp_path):
     (old, old_key), (new, new_key) = new_pair(), new_pair()
     (tmp_path / "tls.crt").write_bytes(old)

@@ -37,7 +37,6 @@ def test_a_bad_address_shows_good_ones(text):
         parse_address(text)
 
 
-@pytest.mark.asyncio
 async def test_probes_answer_until_the_block_ends():
     async with serve_probes(ANY_PORT) as port:
         for path in ("healthz", "readyz"):
@@ -46,13 +45,11 @@ async def test_probes_answer_until_the_block_ends():
         await fetch(f"http://127.0.0.1:{port}/healthz")
 
 
-@pytest.mark.asyncio
 async def test_no_address_means_no_listener():
     async with serve_probes(None) as probes, serve_metrics(None, CollectorRegistry()) as metrics:
         assert (probes, metrics) == (None, None)
 
 
-@pytest.mark.asyncio
 async def test_a_taken_port_names_the_flag_to_change():
     async with serve_probes(ANY_PORT) as port:
         with pytest.raises(InputError, match=f"{port}: .*in use.*--metrics-bind-address"):
@@ -60,7 +57,6 @@ async def test_a_taken_port_names_the_flag_to_change():
                 pass
 
 
-@pytest.mark.asyncio
 async def test_secure_metrics_go_only_to_an_authorized_token():
     registry = CollectorRegistry()
     Gauge("answer", "", registry=registry).set(42)
@@ -81,7 +77,6 @@ async def test_secure_metrics_go_only_to_an_authorized_token():
             assert (got, "answer 42.0" in text) == (status, status == 200)
 
 
-@pytest.mark.asyncio
 async def test_a_malformed_request_is_refused_without_logging_its_token(caplog):
     async with serve_metrics(ANY_PORT, CollectorRegistry()) as port:
         assert await fetch(f"http://127.0.0.1:{port}/metrics") == (200, "")

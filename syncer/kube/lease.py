@@ -1,0 +1,200 @@
+"""Mutual exclusion through a Lease, compatible with client-go's leader election.
+
+No two clocks are compared. The holder trusts its Lease for `renew_deadline` from the moment it
+*sent* its last accepted write; a rival waits the longer `duration` from the moment it *saw* the
+record change. Every write carries the resourceVersion it read, so a request that hangs and lands
+late can only prolong its sender's own record.
+"""
+
+import asyncio
+import math
+import random
+import socket
+import sys
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from http import HTTPStatus
+from urllib.parse import quote
+
+import structlog
+
+from syncer.api.objects import Obj
+from syncer.kube.client import Client
+from syncer.kube.errors import ApiError, KubeError
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Timings:
+    """In seconds. The gap between the first two is for the holder's writes in flight to end."""
+
+    duration: float = 15
+    renew_deadline: float = 10
+    retry: float = 2
+
+    def __post_init__(self) -> None:
+        if not 0 < self.retry < self.renew_deadline < self.duration:
+            raise ValueError("lease timings must keep 0 < retry < renew_deadline < duration")
+
+
+def process_identity() -> str:
+    """Unique to this process: a restarted container keeps its host name, but not its Lease."""
+    return f"{socket.gethostname()}_{uuid.uuid4()}"
+
+
+def _now() -> float:
+    """Unlike `time.monotonic`, this keeps counting while the machine is suspended."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    elif sys.platform == "darwin":  # noqa: RET505 (mypy follows only a full if/else on platforms)
+        return time.clock_gettime(time.CLOCK_MONOTONIC)
+    else:
+        return time.monotonic()
+
+
+class Lease:
+    """`acquire`, then work while `keep` runs, asking `held` before each write; then `release`.
+
+    No method raises for a failed request. A lost or released Lease can be acquired again.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        namespace: str,
+        name: str,
+        identity: str,
+        *,
+        labels: Mapping[str, str] | None = None,
+        timings: Timings = Timings(),
+    ) -> None:
+        self._client = client
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{quote(namespace)}/leases"
+        self._path = f"{self._collection}/{quote(name)}"
+        self._name = name
+        self._identity = identity
+        self._labels = dict(labels or {})
+        self._timings = timings
+        self._log = log.bind(lease=f"{namespace}/{name}")
+        self._held_until = -math.inf
+        self._seen: Obj | None = None
+        self._rival_until = -math.inf
+        self._rival_duration = 0.0
+        self._problem = ""
+
+    def held(self) -> bool:
+        return _now() < self._held_until
+
+    async def try_acquire(self) -> bool:
+        """One attempt. A dead holder is outwaited across calls, so keep using the same object."""
+        await self._attempt(self._timings.renew_deadline / 2, renewal=False)
+        return self.held()
+
+    async def acquire(self) -> None:
+        while not await self.try_acquire():
+            # Twice per renewal, which leaves a stopping holder time to finish its writes.
+            await asyncio.sleep(self._timings.retry * random.uniform(0.4, 0.5))
+        self._log.info("acquired the lease", identity=self._identity)
+
+    async def keep(self) -> None:
+        """Renew, and return once the Lease is lost, released or past its renew deadline."""
+        timings = self._timings
+        pause = timings.retry
+        while self.held():
+            await asyncio.sleep(min(pause, self._held_until - _now()))
+            started = _now()
+            if started < self._held_until:
+                # Half the deadline, so that one hung connection leaves time to try another.
+                limit = min(timings.renew_deadline / 2, self._held_until - started)
+                await self._attempt(limit, renewal=True)
+            pause = timings.retry - (_now() - started)
+
+    async def release(self) -> None:
+        """Let a rival in at once. Stop the work first. If this fails, the Lease just expires."""
+        self._held_until = -math.inf
+        try:
+            async with asyncio.timeout(self._timings.retry):
+                while lease := await self._client.find(self._path):
+                    if lease.get("spec", {}).get("holderIdentity") != self._identity:
+                        return
+                    lease["spec"] |= {"holderIdentity": "", "leaseDurationSeconds": 1}
+                    if await self._store(lease):
+                        return
+        except (KubeError, TimeoutError) as error:
+            self._log.warning("cannot release the lease; it will expire", error=_describe(error))
+
+    async def _attempt(self, limit: float, *, renewal: bool) -> None:
+        try:
+            async with asyncio.timeout(limit):
+                await self._claim(renewal=renewal)
+        except (KubeError, TimeoutError) as error:
+            if (problem := _describe(error)) != self._problem:
+                self._log.warning("cannot claim the lease; trying again", error=problem)
+            self._problem = problem
+        else:
+            self._problem = ""
+
+    async def _claim(self, *, renewal: bool) -> None:
+        asked = _now()
+        lease = await self._client.find(self._path)
+        self._observe(lease)
+        # Judged as of the question: the rival may have renewed while the answer was under way.
+        if asked < self._rival_until:
+            self._held_until = -math.inf
+            return
+        if renewal and not self.held():
+            return
+        sent = _now()
+        # A renewal never revives a Lease that lapsed or was released while it was in flight.
+        if await self._store(self._claimed(lease)) and (self.held() or not renewal):
+            self._held_until = sent + self._timings.renew_deadline
+
+    def _observe(self, lease: Obj | None) -> None:
+        spec = None if lease is None else dict(lease.get("spec", {}))
+        if spec == self._seen:
+            return
+        self._seen = spec
+        # A deleted Lease is not a released one: its last holder works on, and is outwaited.
+        if spec is not None:
+            rival = spec.get("holderIdentity") not in (None, "", self._identity)
+            duration = spec.get("leaseDurationSeconds") or self._timings.duration
+            self._rival_duration = duration if rival else 0
+        self._rival_until = _now() + self._rival_duration if self._rival_duration else -math.inf
+
+    def _claimed(self, lease: Obj | None) -> Obj:
+        metadata: Obj = lease["metadata"] if lease else {"name": self._name}
+        spec = lease.get("spec", {}) if lease else {}
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        claim = {
+            "holderIdentity": self._identity,
+            "leaseDurationSeconds": math.ceil(self._timings.duration),
+            "renewTime": now,
+        }
+        if spec.get("holderIdentity") != self._identity:
+            claim |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
+        return {
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": metadata | {"labels": metadata.get("labels", {}) | self._labels},
+            "spec": spec | claim,
+        }
+
+    async def _store(self, lease: Obj) -> bool:
+        """False if someone else wrote first."""
+        exists = "resourceVersion" in lease["metadata"]
+        method, path = ("PUT", self._path) if exists else ("POST", self._collection)
+        try:
+            self._observe(await self._client.request(method, path, body=lease))
+        except ApiError as error:
+            if error.code != HTTPStatus.CONFLICT:
+                raise
+            return False
+        return True
+
+
+def _describe(error: Exception) -> str:
+    return str(error) or "the server did not answer in time"

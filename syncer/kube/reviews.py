@@ -1,0 +1,69 @@
+"""Who may scrape: the cluster decides, through a TokenReview and a SubjectAccessReview."""
+
+import asyncio
+import hashlib
+from http import HTTPStatus
+
+import structlog
+
+from syncer.api.objects import Obj
+from syncer.kube.client import Client
+from syncer.kube.errors import KubeError
+
+log = structlog.get_logger()
+
+# A revoked right works for a minute more; a newly granted one is refused for ten seconds more.
+_ALLOWED_SECONDS = 60
+_REFUSED_SECONDS = 10
+_REMEMBERED = 256
+# Anyone can send tokens, and their reviews must not crowd out our work on the host.
+_CONCURRENCY = 2
+_TIMEOUT_SECONDS = 8
+
+
+class ScrapeAuthorizer:
+    """Turns a bearer token into 200, 401 or 403, or 503 when the cluster cannot say."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._verdicts: dict[bytes, tuple[HTTPStatus, float]] = {}
+        self._slots = asyncio.Semaphore(_CONCURRENCY)
+
+    async def __call__(self, token: str) -> int:
+        now = asyncio.get_running_loop().time()
+        digest = hashlib.sha256(token.encode()).digest()
+        verdict, expires = self._verdicts.pop(digest, (HTTPStatus.UNAUTHORIZED, now))
+        if expires <= now:
+            try:
+                async with asyncio.timeout(_TIMEOUT_SECONDS), self._slots:
+                    verdict = await self._review(token)
+            except (KubeError, TimeoutError) as error:
+                log.warning("cannot review a scraper's token", error=str(error) or "timed out")
+                return HTTPStatus.SERVICE_UNAVAILABLE
+            expires = now + (_ALLOWED_SECONDS if verdict == HTTPStatus.OK else _REFUSED_SECONDS)
+        self._verdicts[digest] = verdict, expires
+        if len(self._verdicts) > _REMEMBERED:
+            del self._verdicts[next(iter(self._verdicts))]
+        return verdict
+
+    async def _review(self, token: str) -> HTTPStatus:
+        identity = await self._ask("authentication", "TokenReview", {"token": token})
+        if not identity.get("authenticated"):
+            return HTTPStatus.UNAUTHORIZED
+        user = identity["user"]
+        question = {
+            "user": user.get("username"),
+            "uid": user.get("uid"),
+            "groups": user.get("groups"),
+            "extra": user.get("extra"),
+            "nonResourceAttributes": {"verb": "get", "path": "/metrics"},
+        }
+        access = await self._ask("authorization", "SubjectAccessReview", question)
+        return HTTPStatus.OK if access.get("allowed") else HTTPStatus.FORBIDDEN
+
+    async def _ask(self, group: str, kind: str, spec: Obj) -> Obj:
+        version = f"{group}.k8s.io/v1"
+        review = {"apiVersion": version, "kind": kind, "spec": spec}
+        answer = await self._client.request("POST", f"/apis/{version}/{kind.lower()}s", body=review)
+        status: Obj = answer.get("status", {})
+        return status
