@@ -1,0 +1,61 @@
+# Needs only Python 3.11+ and make: every target installs what it uses into .venv.
+
+PYTHON ?= python3
+# More workers than cores, because tests mostly wait for API servers.
+WORKERS ?= 4
+# Passed on to pytest or the benchmarks, as in: make test ARGS='-k drift'
+ARGS ?=
+
+VENV := .venv
+BIN := $(VENV)/bin
+# Resolved, so that an activated .venv names the interpreter behind it.
+INTERPRETER := $(shell $(PYTHON) -c 'import os, sys; sys.version_info >= (3, 11) and print(os.path.realpath(sys.executable))')
+# Named after the interpreter, so that another PYTHON= rebuilds the environment.
+INSTALLED := $(VENV)/.installed-$(firstword $(shell echo '$(INTERPRETER)' | cksum))
+PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist loadfile
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command 'make pins'
+
+.DEFAULT_GOAL := help
+.PHONY: help venv demo test test-faults bench lint format pins
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z][a-z-]*:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+venv: $(INSTALLED) ## Install the project and its pinned tools into .venv
+
+demo: venv ## Show syncing and repair on real local clusters
+	$(BIN)/syncer demo
+
+test: venv ## Run the unit and end-to-end tests
+	$(PYTEST) tests/unit tests/e2e $(ARGS)
+
+test-faults: venv ## Run the slow fault tests
+	$(PYTEST) tests/faults $(ARGS)
+
+bench: venv ## Run the benchmarks
+	$(BIN)/python -m tests.bench $(ARGS)
+
+lint: venv ## Check style, types and the import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: venv ## Fix what ruff can fix
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+pins: venv ## Pin what pyproject.toml lists; ARGS=--upgrade also moves existing pins
+	$(COMPILE) pyproject.toml -o requirements.txt $(ARGS)
+	$(COMPILE) pyproject.toml --extra sandbox --group dev -c requirements.txt -o requirements-dev.txt $(ARGS)
+
+$(INSTALLED): pyproject.toml requirements-dev.txt
+	$(if $(INTERPRETER),,$(error $(PYTHON) is not Python 3.11 or newer. Name one that is, as in: make PYTHON=python3.13))
+	@test -e $@ || '$(INTERPRETER)' -m venv --clear $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --compile -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --editable .
+	$(BIN)/python -m compileall -q syncer
+	@touch $@
+
+-include manifests/targets.mk
