@@ -1,9 +1,8 @@
 """Outlives a sandbox's owner just long enough to clean up, even after a SIGKILL.
 
-Run as: python -m syncer.sandbox.keeper RECORDS OWNER_PID [FOLDER_TO_REMOVE]
+Run as: python -m syncer.sandbox.keeper RECORDS OWNER_PID
 """
 
-import shutil
 import sys
 import time
 from contextlib import suppress
@@ -14,15 +13,19 @@ import psutil
 from syncer.sandbox.processes import Processes, alive
 
 
-def keep(records: str, owner_pid: str, remove: str | None = None) -> None:
+def keep(records: Path, owner_pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
-        owner = psutil.Process(int(owner_pid))
+        owner = psutil.Process(owner_pid)
         while alive(owner):
             time.sleep(0.25)
-    Processes(Path(records)).stop_all()
-    if remove:
-        shutil.rmtree(remove, ignore_errors=True)
+    Processes(records).stop_all()
+
+    # Imported late: most keepers are dismissed before they get here.
+    from syncer.sandbox.sandbox import Sandbox
+
+    if sandbox := Sandbox.find(records.parent):
+        sandbox.down()
 
 
 if __name__ == "__main__":
-    keep(*sys.argv[1:])
+    keep(Path(sys.argv[1]), int(sys.argv[2]))

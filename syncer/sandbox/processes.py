@@ -87,11 +87,11 @@ class Processes:
         if (keeper := self.find(KEEPER)) and keeper.pid != os.getpid():
             self.stop(KEEPER)
 
-    def tie_to(self, owner: int, remove: Path | None = None) -> None:
-        """Once the process `owner` ends, however it ends, stop everything and delete `remove`."""
+    def tie_to(self, owner: int) -> None:
+        """Once the process `owner` ends, however it ends, stop everything recorded here."""
         command = [sys.executable, "-m", "syncer.sandbox.keeper", self.folder, owner]
         package_root = str(Path(__file__).parents[2])
-        self.start(KEEPER, [*command, remove] if remove else command, {"PYTHONPATH": package_root})
+        self.start(KEEPER, command, {"PYTHONPATH": package_root})
 
     def untie(self) -> None:
         self.stop(KEEPER)

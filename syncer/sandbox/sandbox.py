@@ -21,6 +21,7 @@ from syncer.errors import InputError
 from syncer.sandbox import binaries
 from syncer.sandbox.cluster import Cluster, ClusterSpec
 from syncer.sandbox.etcd import Etcd
+from syncer.sandbox.locks import locked
 from syncer.sandbox.processes import KEEPER, Processes
 
 _MANIFEST = "sandbox.json"
@@ -46,9 +47,8 @@ class Sandbox:
         """Start clusters that last until `down`, or until the process `owner` (this one) ends."""
         specs = [replace(spec, version=binaries.pinned_version(spec.version)) for spec in specs]
         sandbox = cls(folder.resolve(), specs)
-        sandbox._claim_folder()
+        sandbox._claim_folder(owner or os.getpid())
         try:
-            sandbox.processes.tie_to(owner or os.getpid())
             binaries.etcd()
             for spec in specs:
                 binaries.kubernetes(spec.version)
@@ -89,13 +89,7 @@ class Sandbox:
 
     def down(self) -> None:
         """Stop every process and delete what we made. Files that a user added stay."""
-        self.processes.stop_all()
-        for cluster in self.clusters:
-            shutil.rmtree(cluster.folder, ignore_errors=True)
-            cluster.kubeconfig.unlink(missing_ok=True)
-        shutil.rmtree(self.etcd.folder, ignore_errors=True)
-        shutil.rmtree(self.processes.folder, ignore_errors=True)
-        (self.folder / _MANIFEST).unlink(missing_ok=True)
+        self._clear()
         with suppress(OSError):
             self.folder.rmdir()
 
@@ -111,27 +105,41 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         self.down()
 
-    def _claim_folder(self) -> None:
-        if earlier := self.find(self.folder):
-            if earlier.processes.running():
-                raise InputError(
-                    f"A sandbox is already running in {self.folder}. "
-                    "Stop it with `syncer sandbox down`, or choose another --dir."
-                )
-            earlier.down()
+    def _claim_folder(self, owner: int) -> None:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if any(self.folder.iterdir()):
-                raise InputError(f"{self.folder} holds other files. Choose a new or empty --dir.")
-            with (self.folder / _MANIFEST).open("x") as manifest:
-                json.dump({_FORMAT: [asdict(spec) for spec in self.specs]}, manifest)
+            with locked(self.folder):
+                self._require_vacancy()
+                manifest = {_FORMAT: [asdict(spec) for spec in self.specs]}
+                (self.folder / _MANIFEST).write_text(json.dumps(manifest))
+                self.processes.tie_to(owner)
         except OSError as error:
             raise InputError(
                 f"Cannot make a sandbox in {self.folder} ({error.strerror}). Choose another --dir."
             ) from error
 
+    def _require_vacancy(self) -> None:
+        if earlier := self.find(self.folder):
+            if earlier.processes.running():
+                raise InputError(
+                    f"A sandbox is already running in {self.folder}. Stop it with "
+                    f"`syncer sandbox down --dir {self.folder}`, or choose another --dir."
+                )
+            earlier._clear()
+        if any(self.folder.iterdir()):
+            raise InputError(f"{self.folder} holds other files. Choose a new or empty --dir.")
+
+    def _clear(self) -> None:
+        self.processes.stop_all()
+        for cluster in self.clusters:
+            shutil.rmtree(cluster.folder, ignore_errors=True)
+            cluster.kubeconfig.unlink(missing_ok=True)
+        shutil.rmtree(self.etcd.folder, ignore_errors=True)
+        shutil.rmtree(self.processes.folder, ignore_errors=True)
+        (self.folder / _MANIFEST).unlink(missing_ok=True)
+
     def _on_every_cluster(self, step: Callable[[Cluster], None]) -> None:
-        with ThreadPoolExecutor(len(self.specs)) as pool:
+        with ThreadPoolExecutor(len(self.specs) or 1) as pool:
             steps = [pool.submit(step, cluster) for cluster in self.clusters]
             try:
                 for finished in as_completed(steps):

@@ -43,7 +43,7 @@ def answers(port: int, certificates: Path, *paths: str) -> bool:
     tls = ssl.create_default_context(cafile=certificates / "ca.crt")
     tls.load_cert_chain(certificates / "admin.crt", certificates / "admin.key")
     try:
-        with closing(http.client.HTTPSConnection(LOOPBACK, port, timeout=5, context=tls)) as server:
+        with closing(http.client.HTTPSConnection(LOOPBACK, port, timeout=2, context=tls)) as server:
             for path in paths:
                 server.request("GET", path)
                 response = server.getresponse()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from syncer.sandbox.binaries import cache_folder
 from tests.support.objects import unique
 from tests.support.waiting import TIMEOUT, eventually
 
@@ -21,7 +22,8 @@ def clean_environment(home):
     """No setting or kubeconfig of whoever runs the tests may reach the process."""
     theirs = ("SYNCER_", "KUBECONFIG", "KUBERNETES_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
-    return kept | {"PYTHONPATH": str(ROOT), "HOME": str(home)}
+    cache = str(cache_folder().parent)
+    return kept | {"PYTHONPATH": str(ROOT), "HOME": str(home), "XDG_CACHE_HOME": cache}
 
 
 class Process:
