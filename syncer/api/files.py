@@ -1,20 +1,24 @@
-"""Policies and members from files and folders."""
+"""Policies and members from files and folders, loaded whole or not at all."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from syncer.api.documents import read_documents
+from syncer.api.documents import Document, DocumentError, FieldPath, read_bytes, read_file
+from syncer.api.findings import ConfigError, Finding, format_field
 from syncer.api.member import MemberCluster
+from syncer.api.objects import dig
 from syncer.api.policy import ClusterSyncPolicy
-from syncer.errors import InputError
+from syncer.api.resources import MODELS, parse_member, parse_policy, parse_typed, suspect_kinds
 
+__all__ = ["Config", "ConfigError", "fingerprint", "load_config", "parse_member", "parse_policy"]
 
-class ConfigError(InputError):
-    """Everything that is wrong with some policies and members."""
+SUFFIXES = (".yaml", ".yml", ".json")
+_LISTS = ("List", *(f"{kind}List" for kind in MODELS))
+_NOTHING = f"holds no {' or '.join(MODELS)}"
 
 
 @dataclass(frozen=True)
@@ -22,40 +26,130 @@ class Config:
     policies: tuple[ClusterSyncPolicy, ...]
     members: tuple[MemberCluster, ...]
     origins: dict[tuple[str, str], str]
+    """`file:line` by kind and name."""
+    warnings: tuple[Finding, ...] = ()
 
 
-def parse_policy(obj: Any) -> ClusterSyncPolicy:
-    try:
-        return ClusterSyncPolicy.model_validate(obj, by_name=False)
-    except ValidationError as error:
-        raise ConfigError(str(error)) from None
-
-
-def parse_member(obj: Any) -> MemberCluster:
-    try:
-        return MemberCluster.model_validate(obj, by_name=False)
-    except ValidationError as error:
-        raise ConfigError(str(error)) from None
-
-
-def _files(paths: Sequence[Path]) -> list[Path]:
-    return [file for p in paths for file in (sorted(p.glob("*.y*ml")) if p.is_dir() else [p])]
+@dataclass
+class _Loaded:
+    resources: list[ClusterSyncPolicy | MemberCluster] = field(default_factory=list)
+    origins: dict[tuple[str, str], str] = field(default_factory=dict)
+    errors: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
 
 
 def load_config(paths: Sequence[Path]) -> Config:
-    policies, members, origins = [], [], {}
-    for file in _files(paths):
-        for document in read_documents(file.read_bytes(), str(file)):
-            obj = document.value
-            if obj.get("kind") == "MemberCluster":
-                if path := parse_member(obj).spec.kubeconfig.path:
-                    obj["spec"]["kubeconfig"]["path"] = str(file.parent / path)
-                members.append(parse_member(obj))
-            else:
-                policies.append(parse_policy(obj))
-            origins[obj["kind"], obj["metadata"]["name"]] = f"{file}:{document.line}"
-    return Config(tuple(policies), tuple(members), origins)
+    loaded = _Loaded()
+    seen: set[str] = set()
+    for path in paths:
+        try:
+            files = _files(path)
+        except OSError as error:
+            loaded.errors.append(Finding(str(path), 0, "", f"cannot be read: {error.strerror}"))
+            continue
+        if not files:
+            cause = f"has no {', '.join(SUFFIXES)} file; subfolders are not read"
+            loaded.warnings.append(Finding(str(path), 0, "", cause))
+        for file in files:
+            if (real := os.path.realpath(file)) not in seen:
+                seen.add(real)
+                _load_file(file, loaded, in_folder=file != path)
+    if paths and not loaded.resources and not loaded.errors:
+        # Also what a file looks like while an editor rewrites it.
+        loaded.errors += [Finding(str(path), 0, "", _NOTHING) for path in paths]
+    if loaded.errors:
+        raise ConfigError(sorted(loaded.errors), sorted(loaded.warnings))
+    return Config(
+        policies=tuple(each for each in loaded.resources if isinstance(each, ClusterSyncPolicy)),
+        members=tuple(each for each in loaded.resources if isinstance(each, MemberCluster)),
+        origins=loaded.origins,
+        warnings=tuple(sorted(loaded.warnings)),
+    )
 
 
 def fingerprint(paths: Sequence[Path]) -> Hashable:
-    return tuple((file, file.stat().st_ctime_ns) for file in _files(paths) if file.exists())
+    """Changes when `load_config` may give another result. Never raises.
+
+    It hashes content, because size and time miss two edits within one tick of the clock.
+    """
+    prints: list[Hashable] = []
+    for path in paths:
+        try:
+            # A pipe can be read only once, and that is for the loader to do.
+            prints += [
+                (file, file.is_file() and blake2b(read_bytes(file)).digest())
+                for file in _files(path)
+            ]
+        except (OSError, DocumentError) as error:
+            prints.append(str(error))
+    return tuple(prints)
+
+
+def _files(path: Path) -> list[Path]:
+    """Hidden entries are left out: editors' lock files, and a mounted ConfigMap's `..data`."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        entry
+        for entry in path.iterdir()
+        if entry.suffix.lower() in SUFFIXES
+        and not entry.name.startswith(".")
+        # A dangling link stays in, to be reported.
+        and (entry.is_file() or not entry.exists())
+    )
+
+
+def _load_file(file: Path, loaded: _Loaded, *, in_folder: bool) -> None:
+    try:
+        documents = read_file(file)
+    except DocumentError as error:
+        loaded.errors.append(Finding(str(file), error.line, "", error.cause))
+        return
+    for document in documents:
+        if not (in_folder and _is_companion(document.value)):
+            for at, obj in _objects(document.value, ()):
+                _load_object(obj, document, at, file, loaded)
+
+
+def _is_companion(value: Any) -> bool:
+    """Whether it is a kubeconfig or a JSON Schema, which people keep beside their policies."""
+    if not isinstance(value, dict):
+        return False
+    if "kind" in value:
+        return bool(value["kind"] == "Config")
+    return "$schema" in value or {"clusters", "contexts"} <= value.keys()
+
+
+def _objects(value: Any, at: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _objects(item, (*at, index))
+    elif dig(value, "kind") in _LISTS and "items" in value:
+        yield from _objects(value["items"] or [], (*at, "items"))
+    else:
+        yield at, value
+
+
+def _load_object(obj: Any, document: Document, at: FieldPath, file: Path, loaded: _Loaded) -> None:
+    def finding(path: FieldPath, message: str) -> Finding:
+        return Finding(str(file), document.line_of((*at, *path)), format_field(path), message)
+
+    kind, name = dig(obj, "kind"), dig(obj, "metadata", "name")
+    if kind == "MemberCluster":
+        _anchor_kubeconfig(dig(obj, "spec", "kubeconfig"), file)
+    elif kind == "ClusterSyncPolicy":
+        loaded.warnings += [finding(*fault) for fault in suspect_kinds(obj)]
+    resource, faults = parse_typed(obj, document, at)
+    if kind in tuple(MODELS) and isinstance(name, str):
+        if first := loaded.origins.get((kind, name)):
+            faults.append((("metadata", "name"), f"the {kind} at {first} has this name too"))
+        loaded.origins.setdefault((kind, name), f"{file}:{document.line_of(at)}")
+    loaded.errors += [finding(*fault) for fault in faults]
+    if resource:
+        loaded.resources.append(resource)
+
+
+def _anchor_kubeconfig(source: Any, file: Path) -> None:
+    # Links are not resolved: what a mounted ConfigMap's links point to goes with its next update.
+    if isinstance(path := dig(source, "path"), str) and path and "\0" not in path:
+        source["path"] = str(file.absolute().parent / os.path.expanduser(path))

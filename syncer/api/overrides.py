@@ -37,7 +37,7 @@ def _pointer(text: str) -> str:
     return text
 
 
-def _kept_pointer(text: str) -> str:
+def _changeable(text: str) -> str:
     path = parse_pointer(text)
     _refuse_protected(path)
     if path[:2] in MARKED and len(path) > 3:
@@ -58,10 +58,18 @@ def _merge_patch(patch: dict[str, Any]) -> dict[str, Any]:
         if path[-1] in (dig(patch, *path[:-1]) or {}):
             _refuse_protected(path)
     for path in MARKED:
-        entries = dig(patch, *path)
-        for key in entries if isinstance(entries, dict) else ():
-            _refuse_protected((*path, str(key)))
+        _check_entries(path, dig(patch, *path))
     return patch
+
+
+def _check_entries(path: tuple[str, ...], entries: Any) -> None:
+    """Labels or annotations that a patch sets."""
+    if entries is not None and not isinstance(entries, dict):
+        raise ValueError(f"{format_pointer(path)} must be a map")
+    for key, value in (entries or {}).items():
+        _refuse_protected((*path, str(key)))
+        if not isinstance(value, str | None):
+            raise ValueError(f"{format_pointer((*path, key))} must be text; put quotes around it")
 
 
 Template = AfterValidator(_template)
@@ -99,9 +107,12 @@ class PatchOperation(Model):
         if (self.from_ is not None) != (self.op in ("move", "copy")):
             raise ValueError(f"the op {self.op} {'takes no' if self.from_ else 'needs'} from")
         if self.op != "test":
-            _kept_pointer(self.path)
+            _changeable(self.path)
         if self.op == "move" and self.from_:
-            _kept_pointer(self.from_)
+            _changeable(self.from_)
+        path = parse_pointer(self.path)
+        if self.op != "test" and path[:2] in MARKED:
+            _check_entries(path[:2], {path[2]: self.value} if path[2:] else self.value)
         return self
 
     @property
@@ -148,7 +159,7 @@ class KeepOnMember(Model):
 
     resources: list[ResourceFilter] = Field(min_length=1, max_length=MAX_FILTERS)
     """The objects that this applies to: those that match any entry."""
-    paths: list[Annotated[str, AfterValidator(_kept_pointer), POINTER]] = Field(
+    paths: list[Annotated[str, AfterValidator(_changeable), POINTER]] = Field(
         min_length=1, max_length=MAX_STEPS
     )
     """JSON Pointers, with * as a wildcard. List items match by name, else by position."""

@@ -1,0 +1,1308 @@
+# Generated from the models by `python -m syncer.api.crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustersyncpolicies.clustersyncer.io
+spec:
+  group: clustersyncer.io
+  scope: Cluster
+  names:
+    kind: ClusterSyncPolicy
+    listKind: ClusterSyncPolicyList
+    plural: clustersyncpolicies
+    singular: clustersyncpolicy
+    shortNames:
+    - csp
+    categories:
+    - syncer
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Healthy
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Healthy")].status
+    - name: Members
+      type: integer
+      jsonPath: .status.summary.members
+    - name: Copies
+      type: integer
+      jsonPath: .status.summary.copies
+    - name: Synced
+      type: integer
+      jsonPath: .status.summary.synced
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Suspended
+      type: boolean
+      jsonPath: .spec.suspend
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: Selects objects on the host, and keeps a copy of each on the selected members.
+        properties:
+          metadata:
+            type: object
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          spec:
+            description: What to copy, where to, and what to do when a member differs.
+            properties:
+              resources:
+                description: 'The host''s objects to copy: those that match any entry.'
+                items:
+                  description: Selects an object when every field that is given matches. Namespaced kinds
+                    need namespaces or namespaceSelector.
+                  properties:
+                    kinds:
+                      description: Kinds in any spelling that kubectl takes. "*" is every namespaced kind
+                        that can be copied; cluster-scoped kinds are copied only when named.
+                      items:
+                        maxLength: 317
+                        pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    namespaces:
+                      description: Namespaces by name; * matches any run of characters.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                    namespaceSelector:
+                      description: Namespaces by their labels on the host.
+                      properties:
+                        matchLabels:
+                          description: Labels that must be present with exactly these values.
+                          maxProperties: 32
+                          type: object
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches where the label
+                                  is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                > 0)
+                              message: In and NotIn need values; Exists and DoesNotExist take none
+                          maxItems: 32
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                          && size(self.matchExpressions) > 0
+                        message: give matchLabels or matchExpressions; to select all, list the name "*"
+                          instead
+                    names:
+                      description: Objects by name; * matches any run of characters.
+                      items:
+                        maxLength: 253
+                        pattern: ^[^/% ]([^/%]*[^/% ])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                    labelSelector:
+                      description: Objects by their labels on the host.
+                      properties:
+                        matchLabels:
+                          description: Labels that must be present with exactly these values.
+                          maxProperties: 32
+                          type: object
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches where the label
+                                  is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                > 0)
+                              message: In and NotIn need values; Exists and DoesNotExist take none
+                          maxItems: 32
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                          && size(self.matchExpressions) > 0
+                        message: give matchLabels or matchExpressions; to select all, list the name "*"
+                          instead
+                  required:
+                  - kinds
+                  type: object
+                  x-kubernetes-validations:
+                  - rule: has(self.namespaces) || has(self.namespaceSelector) || !self.kinds.exists(k,
+                      k.lowerAscii().replace('.v1', '').replace('.v2', '') in ['*', 'configmap', 'configmaps',
+                      'cm', 'endpoints', 'endpoints', 'ep', 'event', 'events', 'ev', 'limitrange', 'limitranges',
+                      'limits', 'persistentvolumeclaim', 'persistentvolumeclaims', 'pvc', 'pod', 'pods',
+                      'po', 'podtemplate', 'podtemplates', 'replicationcontroller', 'replicationcontrollers',
+                      'rc', 'resourcequota', 'resourcequotas', 'quota', 'secret', 'secrets', 'service',
+                      'services', 'svc', 'serviceaccount', 'serviceaccounts', 'sa', 'controllerrevision',
+                      'controllerrevision.apps', 'controllerrevisions', 'controllerrevisions.apps', 'daemonset',
+                      'daemonset.apps', 'daemonsets', 'daemonsets.apps', 'ds', 'ds.apps', 'deployment',
+                      'deployment.apps', 'deployments', 'deployments.apps', 'deploy', 'deploy.apps', 'replicaset',
+                      'replicaset.apps', 'replicasets', 'replicasets.apps', 'rs', 'rs.apps', 'statefulset',
+                      'statefulset.apps', 'statefulsets', 'statefulsets.apps', 'sts', 'sts.apps', 'horizontalpodautoscaler',
+                      'horizontalpodautoscaler.autoscaling', 'horizontalpodautoscalers', 'horizontalpodautoscalers.autoscaling',
+                      'hpa', 'hpa.autoscaling', 'cronjob', 'cronjob.batch', 'cronjobs', 'cronjobs.batch',
+                      'cj', 'cj.batch', 'job', 'job.batch', 'jobs', 'jobs.batch', 'lease', 'lease.coordination.k8s.io',
+                      'leases', 'leases.coordination.k8s.io', 'endpointslice', 'endpointslice.discovery.k8s.io',
+                      'endpointslices', 'endpointslices.discovery.k8s.io', 'ingress', 'ingress.networking.k8s.io',
+                      'ingresses', 'ingresses.networking.k8s.io', 'ing', 'ing.networking.k8s.io', 'networkpolicy',
+                      'networkpolicy.networking.k8s.io', 'networkpolicies', 'networkpolicies.networking.k8s.io',
+                      'netpol', 'netpol.networking.k8s.io', 'poddisruptionbudget', 'poddisruptionbudget.policy',
+                      'poddisruptionbudgets', 'poddisruptionbudgets.policy', 'pdb', 'pdb.policy', 'role',
+                      'role.rbac.authorization.k8s.io', 'roles', 'roles.rbac.authorization.k8s.io', 'rolebinding',
+                      'rolebinding.rbac.authorization.k8s.io', 'rolebindings', 'rolebindings.rbac.authorization.k8s.io',
+                      'csistoragecapacity', 'csistoragecapacity.storage.k8s.io', 'csistoragecapacities',
+                      'csistoragecapacities.storage.k8s.io'])
+                    message: 'namespaced kinds need namespaces or namespaceSelector; all is spelled namespaces:
+                      ["*"]'
+                maxItems: 64
+                minItems: 1
+                type: array
+              exclude:
+                description: Objects that match any entry are not copied.
+                items:
+                  description: Matches an object when every field that is given does. At least one must
+                    be.
+                  properties:
+                    kinds:
+                      description: Kinds in any spelling that kubectl takes, or "*".
+                      items:
+                        maxLength: 317
+                        pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    namespaces:
+                      description: Namespaces by name; * matches any run of characters.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                    namespaceSelector:
+                      description: Namespaces by their labels on the host.
+                      properties:
+                        matchLabels:
+                          description: Labels that must be present with exactly these values.
+                          maxProperties: 32
+                          type: object
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches where the label
+                                  is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                > 0)
+                              message: In and NotIn need values; Exists and DoesNotExist take none
+                          maxItems: 32
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                          && size(self.matchExpressions) > 0
+                        message: give matchLabels or matchExpressions; to select all, list the name "*"
+                          instead
+                    names:
+                      description: Objects by name; * matches any run of characters.
+                      items:
+                        maxLength: 253
+                        pattern: ^[^/% ]([^/%]*[^/% ])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                    labelSelector:
+                      description: Objects by their labels on the host.
+                      properties:
+                        matchLabels:
+                          description: Labels that must be present with exactly these values.
+                          maxProperties: 32
+                          type: object
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches where the label
+                                  is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                > 0)
+                              message: In and NotIn need values; Exists and DoesNotExist take none
+                          maxItems: 32
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                          && size(self.matchExpressions) > 0
+                        message: give matchLabels or matchExpressions; to select all, list the name "*"
+                          instead
+                  type: object
+                  x-kubernetes-validations:
+                  - rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector) || has(self.names)
+                      || has(self.labelSelector)
+                    message: give at least one of kinds, namespaces, namespaceSelector, names, labelSelector
+                maxItems: 64
+                type: array
+              members:
+                description: 'The members that get the copies. All is spelled names: ["*"].'
+                properties:
+                  names:
+                    description: Members by name; * matches any run of characters.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9*]([-a-z0-9.*]*[a-z0-9*])?$
+                      type: string
+                    maxItems: 5000
+                    minItems: 1
+                    type: array
+                  labelSelector:
+                    description: Members by the labels on their MemberCluster.
+                    properties:
+                      matchLabels:
+                        description: Labels that must be present with exactly these values.
+                        maxProperties: 32
+                        type: object
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                      matchExpressions:
+                        description: Conditions that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label is tested. NotIn also matches where the label
+                                is absent.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: Required for In and NotIn; not allowed for Exists and DoesNotExist.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 1000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                              > 0)
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                        maxItems: 32
+                        type: array
+                    type: object
+                    x-kubernetes-validations:
+                    - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                        && size(self.matchExpressions) > 0
+                      message: give matchLabels or matchExpressions; to select all, list the name "*"
+                        instead
+                type: object
+                x-kubernetes-validations:
+                - rule: has(self.names) || has(self.labelSelector)
+                  message: 'give names or labelSelector; all is spelled names: ["*"]'
+              followReferences:
+                description: 'Also copy what selected objects refer to, of these kinds: ConfigMap, Secret,
+                  ServiceAccount, PersistentVolumeClaim, or "*" for all four.'
+                items:
+                  maxLength: 317
+                  pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                  type: string
+                  x-kubernetes-validations:
+                  - rule: self.matches(r'(?i)^(\*|(configmap|configmaps|cm|persistentvolumeclaim|persistentvolumeclaims|pvc|secret|secrets|serviceaccount|serviceaccounts|sa)(\.v[0-9]+((alpha|beta)[0-9]+)?)?\.?)$')
+                    message: use ConfigMap, Secret, ServiceAccount, PersistentVolumeClaim or '*'
+                maxItems: 16
+                type: array
+              overrides:
+                description: Changes to make to copies, applied in order.
+                items:
+                  description: 'Changes copies: images first, then mergePatch, then jsonPatch. Text may
+                    hold ${member.name} and ${member.labels.KEY}; $${ is a literal ${.'
+                  properties:
+                    members:
+                      description: Limits the override to these of the policy's members.
+                      properties:
+                        names:
+                          description: Members by name; * matches any run of characters.
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9*]([-a-z0-9.*]*[a-z0-9*])?$
+                            type: string
+                          maxItems: 5000
+                          minItems: 1
+                          type: array
+                        labelSelector:
+                          description: Members by the labels on their MemberCluster.
+                          properties:
+                            matchLabels:
+                              description: Labels that must be present with exactly these values.
+                              maxProperties: 32
+                              type: object
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                            matchExpressions:
+                              description: Conditions that must all hold.
+                              items:
+                                description: A condition on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    type: string
+                                  operator:
+                                    description: How the label is tested. NotIn also matches where the
+                                      label is absent.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Required for In and NotIn; not allowed for Exists and
+                                      DoesNotExist.
+                                    items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                    > 0)
+                                  message: In and NotIn need values; Exists and DoesNotExist take none
+                              maxItems: 32
+                              type: array
+                          type: object
+                          x-kubernetes-validations:
+                          - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                              && size(self.matchExpressions) > 0
+                            message: give matchLabels or matchExpressions; to select all, list the name
+                              "*" instead
+                      type: object
+                      x-kubernetes-validations:
+                      - rule: has(self.names) || has(self.labelSelector)
+                        message: 'give names or labelSelector; all is spelled names: ["*"]'
+                    resources:
+                      description: Limits the override to the policy's objects that match any entry.
+                      items:
+                        description: Matches an object when every field that is given does. At least one
+                          must be.
+                        properties:
+                          kinds:
+                            description: Kinds in any spelling that kubectl takes, or "*".
+                            items:
+                              maxLength: 317
+                              pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                              type: string
+                            maxItems: 128
+                            minItems: 1
+                            type: array
+                          namespaces:
+                            description: Namespaces by name; * matches any run of characters.
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                          namespaceSelector:
+                            description: Namespaces by their labels on the host.
+                            properties:
+                              matchLabels:
+                                description: Labels that must be present with exactly these values.
+                                maxProperties: 32
+                                type: object
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn also matches where the
+                                        label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not allowed for Exists and
+                                        DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                      > 0)
+                                    message: In and NotIn need values; Exists and DoesNotExist take none
+                                maxItems: 32
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                                && size(self.matchExpressions) > 0
+                              message: give matchLabels or matchExpressions; to select all, list the name
+                                "*" instead
+                          names:
+                            description: Objects by name; * matches any run of characters.
+                            items:
+                              maxLength: 253
+                              pattern: ^[^/% ]([^/%]*[^/% ])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                          labelSelector:
+                            description: Objects by their labels on the host.
+                            properties:
+                              matchLabels:
+                                description: Labels that must be present with exactly these values.
+                                maxProperties: 32
+                                type: object
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn also matches where the
+                                        label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not allowed for Exists and
+                                        DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                      > 0)
+                                    message: In and NotIn need values; Exists and DoesNotExist take none
+                                maxItems: 32
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                                && size(self.matchExpressions) > 0
+                              message: give matchLabels or matchExpressions; to select all, list the name
+                                "*" instead
+                        type: object
+                        x-kubernetes-validations:
+                        - rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector)
+                            || has(self.names) || has(self.labelSelector)
+                          message: give at least one of kinds, namespaces, namespaceSelector, names, labelSelector
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    images:
+                      description: Rewrites of container images.
+                      items:
+                        description: Replaces the start of container images.
+                        properties:
+                          from:
+                            description: The prefix to replace, such as docker.io/.
+                            maxLength: 512
+                            pattern: ^[^ \t\r\n]+$
+                            type: string
+                            allOf:
+                            - pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                          to:
+                            description: What to put in its place.
+                            maxLength: 512
+                            type: string
+                            pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                        required:
+                        - from
+                        - to
+                        type: object
+                      maxItems: 64
+                      type: array
+                    mergePatch:
+                      minProperties: 1
+                      type: object
+                      description: 'A JSON Merge Patch (RFC 7386): maps merge, lists are replaced, null
+                        removes a field.'
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        apiVersion:
+                          description: Cannot be overridden.
+                          type: string
+                          nullable: true
+                          x-kubernetes-validations:
+                          - rule: 'false'
+                            message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                              marks
+                        kind:
+                          description: Cannot be overridden.
+                          type: string
+                          nullable: true
+                          x-kubernetes-validations:
+                          - rule: 'false'
+                            message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                              marks
+                        metadata:
+                          description: Changes to the metadata.
+                          type: object
+                          nullable: true
+                          properties:
+                            name:
+                              description: Cannot be overridden.
+                              type: string
+                              nullable: true
+                              x-kubernetes-validations:
+                              - rule: 'false'
+                                message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                                  marks
+                            namespace:
+                              description: Cannot be overridden.
+                              type: string
+                              nullable: true
+                              x-kubernetes-validations:
+                              - rule: 'false'
+                                message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                                  marks
+                            labels:
+                              description: Entries to set; null removes one.
+                              type: object
+                              nullable: true
+                              additionalProperties:
+                                type: string
+                                nullable: true
+                              maxProperties: 256
+                              x-kubernetes-validations:
+                              - rule: self.all(k, !k.startsWith('clustersyncer.io/'))
+                                message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                                  marks
+                            annotations:
+                              description: Entries to set; null removes one.
+                              type: object
+                              nullable: true
+                              additionalProperties:
+                                type: string
+                                nullable: true
+                              maxProperties: 256
+                              x-kubernetes-validations:
+                              - rule: self.all(k, !k.startsWith('clustersyncer.io/'))
+                                message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                                  marks
+                          x-kubernetes-preserve-unknown-fields: true
+                    jsonPatch:
+                      description: A JSON Patch (RFC 6902). If a step does not apply, that copy fails
+                        and is left as it was.
+                      items:
+                        description: One step of a JSON Patch (RFC 6902).
+                        properties:
+                          op:
+                            description: What to do.
+                            enum:
+                            - add
+                            - remove
+                            - replace
+                            - move
+                            - copy
+                            - test
+                            type: string
+                          path:
+                            description: The field to act on, as a JSON Pointer.
+                            maxLength: 512
+                            pattern: ^/([^~]|~[01])*$
+                            type: string
+                            allOf:
+                            - pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                          from:
+                            maxLength: 512
+                            pattern: ^/([^~]|~[01])*$
+                            type: string
+                            description: 'For move and copy: the field to take, as a JSON Pointer.'
+                            allOf:
+                            - pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                          value:
+                            description: 'For add, replace and test: any value, null included.'
+                            x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                        required:
+                        - op
+                        - path
+                        type: object
+                        x-kubernetes-validations:
+                        - rule: has(self.from) == (self.op in ['move', 'copy'])
+                          message: move and copy need from; the other ops take none
+                        - rule: self.op == 'test' || !(self.path in ['/apiVersion', '/kind', '/metadata/name',
+                            '/metadata/namespace', '/metadata'] || self.path.startsWith('/apiVersion/')
+                            || self.path.startsWith('/kind/') || self.path.startsWith('/metadata/name/')
+                            || self.path.startsWith('/metadata/namespace/') || self.path.startsWith('/metadata/labels/clustersyncer.io~1')
+                            || self.path.startsWith('/metadata/annotations/clustersyncer.io~1'))
+                          message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                            marks
+                        - rule: self.op != 'move' || !has(self.from) || !(self.from in ['/apiVersion',
+                            '/kind', '/metadata/name', '/metadata/namespace', '/metadata'] || self.from.startsWith('/apiVersion/')
+                            || self.from.startsWith('/kind/') || self.from.startsWith('/metadata/name/')
+                            || self.from.startsWith('/metadata/namespace/') || self.from.startsWith('/metadata/labels/clustersyncer.io~1')
+                            || self.from.startsWith('/metadata/annotations/clustersyncer.io~1'))
+                          message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                            marks
+                        anyOf:
+                        - required:
+                          - value
+                        - properties:
+                            op:
+                              enum:
+                              - remove
+                              - move
+                              - copy
+                      maxItems: 64
+                      type: array
+                  type: object
+                  x-kubernetes-validations:
+                  - rule: has(self.mergePatch) || has(self.images) && size(self.images) > 0 || has(self.jsonPatch)
+                      && size(self.jsonPatch) > 0
+                    message: give images, mergePatch or jsonPatch
+                maxItems: 256
+                type: array
+              keepOnMember:
+                description: Fields whose value on the member stands.
+                items:
+                  description: 'Fields that belong to the member: the host''s value only seeds a new copy.'
+                  properties:
+                    resources:
+                      description: 'The objects that this applies to: those that match any entry.'
+                      items:
+                        description: Matches an object when every field that is given does. At least one
+                          must be.
+                        properties:
+                          kinds:
+                            description: Kinds in any spelling that kubectl takes, or "*".
+                            items:
+                              maxLength: 317
+                              pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                              type: string
+                            maxItems: 128
+                            minItems: 1
+                            type: array
+                          namespaces:
+                            description: Namespaces by name; * matches any run of characters.
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                          namespaceSelector:
+                            description: Namespaces by their labels on the host.
+                            properties:
+                              matchLabels:
+                                description: Labels that must be present with exactly these values.
+                                maxProperties: 32
+                                type: object
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn also matches where the
+                                        label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not allowed for Exists and
+                                        DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                      > 0)
+                                    message: In and NotIn need values; Exists and DoesNotExist take none
+                                maxItems: 32
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                                && size(self.matchExpressions) > 0
+                              message: give matchLabels or matchExpressions; to select all, list the name
+                                "*" instead
+                          names:
+                            description: Objects by name; * matches any run of characters.
+                            items:
+                              maxLength: 253
+                              pattern: ^[^/% ]([^/%]*[^/% ])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                          labelSelector:
+                            description: Objects by their labels on the host.
+                            properties:
+                              matchLabels:
+                                description: Labels that must be present with exactly these values.
+                                maxProperties: 32
+                                type: object
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn also matches where the
+                                        label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not allowed for Exists and
+                                        DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                      > 0)
+                                    message: In and NotIn need values; Exists and DoesNotExist take none
+                                maxItems: 32
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                                && size(self.matchExpressions) > 0
+                              message: give matchLabels or matchExpressions; to select all, list the name
+                                "*" instead
+                        type: object
+                        x-kubernetes-validations:
+                        - rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector)
+                            || has(self.names) || has(self.labelSelector)
+                          message: give at least one of kinds, namespaces, namespaceSelector, names, labelSelector
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    paths:
+                      description: JSON Pointers, with * as a wildcard. List items match by name, else
+                        by position.
+                      items:
+                        maxLength: 512
+                        pattern: ^/([^~]|~[01])*$
+                        type: string
+                        x-kubernetes-validations:
+                        - rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata/name'', ''/metadata/namespace'',
+                            ''/metadata''] || self.startsWith(''/apiVersion/'') || self.startsWith(''/kind/'')
+                            || self.startsWith(''/metadata/name/'') || self.startsWith(''/metadata/namespace/'')
+                            || self.startsWith(''/metadata/labels/clustersyncer.io~1'') || self.startsWith(''/metadata/annotations/clustersyncer.io~1''))'
+                          message: a copy keeps its kind, apiVersion, name, namespace and clustersyncer.io/
+                            marks
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                  required:
+                  - resources
+                  - paths
+                  type: object
+                maxItems: 64
+                type: array
+              onDrift:
+                default: Repair
+                description: 'When a copy is changed on a member: Repair undoes the change, Report only
+                  shows it.'
+                enum:
+                - Repair
+                - Report
+                type: string
+              guard:
+                default: None
+                description: 'Admission on the member, on top of onDrift: Deny refuses edits to copies,
+                  Rewrite turns them back as they are made.'
+                enum:
+                - None
+                - Deny
+                - Rewrite
+                type: string
+              onConflict:
+                default: Fail
+                description: 'When the member already has an unmarked object of that name: Fail leaves
+                  it alone, Adopt overwrites it.'
+                enum:
+                - Fail
+                - Adopt
+                type: string
+              onImmutable:
+                default: Fail
+                description: 'When a host change cannot be made in place: Fail reports it, Recreate deletes
+                  the copy and makes it again.'
+                enum:
+                - Fail
+                - Recreate
+                type: string
+              onRemove:
+                default: Delete
+                description: 'When a source is gone or no longer selected: Delete removes the copy, Release
+                  removes our marks and leaves it running.'
+                enum:
+                - Delete
+                - Release
+                type: string
+              deleteLimit:
+                default: 100
+                description: The most removals per member in 10 minutes. Beyond it they wait for `syncer
+                  prune`.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                format: int64
+              priority:
+                default: 0
+                description: When two policies select one copy, the higher priority wins, then the first
+                  by name.
+                maximum: 2147483647
+                minimum: -2147483647
+                type: integer
+                format: int64
+              suspend:
+                default: false
+                description: Leave this policy's copies as they are.
+                type: boolean
+            required:
+            - resources
+            - members
+            type: object
+          status:
+            description: How far the policy's copies are in sync.
+            properties:
+              observedGeneration:
+                description: The metadata.generation that this status was worked out for.
+                type: integer
+                format: int64
+              conditions:
+                description: Ready, Progressing and Degraded; a policy also has Healthy, for its workloads.
+                items:
+                  description: One aspect of the resource's state.
+                  properties:
+                    type:
+                      description: Ready, Progressing, Degraded or, on a policy, Healthy.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, as one CamelCase word.
+                      type: string
+                    message:
+                      description: Why, and what to do, for a person.
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that this was worked out for.
+                      type: integer
+                      format: int64
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              summary:
+                description: Counts over all members.
+                properties:
+                  copies:
+                    description: All copies, in any state.
+                    type: integer
+                    format: int64
+                  synced:
+                    description: Equal to their sources.
+                    type: integer
+                    format: int64
+                  pending:
+                    description: Waiting to be written, or for something that they need.
+                    type: integer
+                    format: int64
+                  drifted:
+                    description: Changed on the member, and not repaired.
+                    type: integer
+                    format: int64
+                  conflict:
+                    description: Blocked by an object of the same name that is not ours.
+                    type: integer
+                    format: int64
+                  contested:
+                    description: Changed again and again by something on the member.
+                    type: integer
+                    format: int64
+                  held:
+                    description: Due for removal, and waiting for `syncer prune`.
+                    type: integer
+                    format: int64
+                  suspended:
+                    description: Left alone on request.
+                    type: integer
+                    format: int64
+                  failed:
+                    description: Could not be rendered or written.
+                    type: integer
+                    format: int64
+                  healthy:
+                    description: Workloads that are up.
+                    type: integer
+                    format: int64
+                  unhealthy:
+                    description: Workloads that are not up.
+                    type: integer
+                    format: int64
+                  members:
+                    description: The members that the policy selects.
+                    type: integer
+                    format: int64
+                type: object
+              problems:
+                description: Problems of the policy as a whole, such as a kind that the host does not
+                  serve.
+                items:
+                  description: Something that keeps copies from being in sync.
+                  properties:
+                    object:
+                      description: The object as Kind[.group]/namespace/name, when the problem is one
+                        object's.
+                      type: string
+                    state:
+                      description: The copy's state, such as Conflict or Held.
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    message:
+                      description: The cause and its fix, for a person.
+                      type: string
+                  type: object
+                type: array
+              members:
+                description: The 50 worst members, worst first.
+                items:
+                  description: A policy's copies on one member.
+                  properties:
+                    copies:
+                      description: All copies, in any state.
+                      type: integer
+                      format: int64
+                    synced:
+                      description: Equal to their sources.
+                      type: integer
+                      format: int64
+                    pending:
+                      description: Waiting to be written, or for something that they need.
+                      type: integer
+                      format: int64
+                    drifted:
+                      description: Changed on the member, and not repaired.
+                      type: integer
+                      format: int64
+                    conflict:
+                      description: Blocked by an object of the same name that is not ours.
+                      type: integer
+                      format: int64
+                    contested:
+                      description: Changed again and again by something on the member.
+                      type: integer
+                      format: int64
+                    held:
+                      description: Due for removal, and waiting for `syncer prune`.
+                      type: integer
+                      format: int64
+                    suspended:
+                      description: Left alone on request.
+                      type: integer
+                      format: int64
+                    failed:
+                      description: Could not be rendered or written.
+                      type: integer
+                      format: int64
+                    healthy:
+                      description: Workloads that are up.
+                      type: integer
+                      format: int64
+                    unhealthy:
+                      description: Workloads that are not up.
+                      type: integer
+                      format: int64
+                    name:
+                      description: The member's name.
+                      type: string
+                    problems:
+                      description: The first few problems on this member.
+                      items:
+                        description: Something that keeps copies from being in sync.
+                        properties:
+                          object:
+                            description: The object as Kind[.group]/namespace/name, when the problem is
+                              one object's.
+                            type: string
+                          state:
+                            description: The copy's state, such as Conflict or Held.
+                            type: string
+                          reason:
+                            description: The cause, as one CamelCase word.
+                            type: string
+                          message:
+                            description: The cause and its fix, for a person.
+                            type: string
+                        type: object
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        type: object

@@ -1,0 +1,136 @@
+"""The status of both resources. Nothing here has a limit, so that a status always saves."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from syncer.api.model import Model
+
+Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class Condition(Model):
+    """One aspect of the resource's state."""
+
+    type: str
+    """Ready, Progressing, Degraded or, on a policy, Healthy."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether the condition holds."""
+    reason: str
+    """Why, as one CamelCase word."""
+    message: str = ""
+    """Why, and what to do, for a person."""
+    observed_generation: int = 0
+    """The metadata.generation that this was worked out for."""
+    last_transition_time: Timestamp
+    """When status last changed."""
+
+
+Conditions = Annotated[
+    list[Condition],
+    Field(
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    ),
+]
+
+
+class Problem(Model):
+    """Something that keeps copies from being in sync."""
+
+    object: str = ""
+    """The object as Kind[.group]/namespace/name, when the problem is one object's."""
+    state: str = ""
+    """The copy's state, such as Conflict or Held."""
+    reason: str = ""
+    """The cause, as one CamelCase word."""
+    message: str = ""
+    """The cause and its fix, for a person."""
+
+
+class Counts(Model):
+    """Copies by state and by health."""
+
+    copies: int = 0
+    """All copies, in any state."""
+    synced: int = 0
+    """Equal to their sources."""
+    pending: int = 0
+    """Waiting to be written, or for something that they need."""
+    drifted: int = 0
+    """Changed on the member, and not repaired."""
+    conflict: int = 0
+    """Blocked by an object of the same name that is not ours."""
+    contested: int = 0
+    """Changed again and again by something on the member."""
+    held: int = 0
+    """Due for removal, and waiting for `syncer prune`."""
+    suspended: int = 0
+    """Left alone on request."""
+    failed: int = 0
+    """Could not be rendered or written."""
+    healthy: int = 0
+    """Workloads that are up."""
+    unhealthy: int = 0
+    """Workloads that are not up."""
+
+
+class PolicySummary(Counts):
+    """A policy's copies on all of its members."""
+
+    members: int = 0
+    """The members that the policy selects."""
+
+
+class MemberReport(Counts):
+    """A policy's copies on one member."""
+
+    name: str
+    """The member's name."""
+    problems: list[Problem] = Field(default_factory=list)
+    """The first few problems on this member."""
+
+
+class PolicyReport(Counts):
+    """One policy's copies on this member."""
+
+    name: str
+    """The policy's name."""
+    observed_generation: int = 0
+    """The policy's metadata.generation that these counts are for."""
+    known: bool = False
+    """Whether the counts are complete: false until both sides have been listed."""
+    problems: list[Problem] = Field(default_factory=list)
+    """The first few problems of this policy on this member."""
+
+
+class Status(Model):
+    observed_generation: int = 0
+    """The metadata.generation that this status was worked out for."""
+    conditions: Conditions = Field(default_factory=list)
+    """Ready, Progressing and Degraded; a policy also has Healthy, for its workloads."""
+
+
+class PolicyStatus(Status):
+    """How far the policy's copies are in sync."""
+
+    summary: PolicySummary = Field(default_factory=PolicySummary)
+    """Counts over all members."""
+    problems: list[Problem] = Field(default_factory=list)
+    """Problems of the policy as a whole, such as a kind that the host does not serve."""
+    members: list[MemberReport] = Field(default_factory=list)
+    """The 50 worst members, worst first."""
+
+
+class MemberStatus(Status):
+    """Whether the member is connected, and how far its copies are in sync."""
+
+    kubernetes_version: str = ""
+    """The version of the member's API server."""
+    cluster_uid: str = Field(default="", alias="clusterUID")
+    """The uid of the member's kube-system namespace."""
+    holder: str = ""
+    """The process that syncs this member."""
+    summary: Counts = Field(default_factory=Counts)
+    """Counts over all policies."""
+    policies: list[PolicyReport] = Field(default_factory=list)
+    """Counts for each policy that selects this member."""

@@ -1,0 +1,79 @@
+"""`syncer validate`: check policy and member files without a cluster."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+@click.command("validate")
+@click.option(
+    "--config",
+    "paths",
+    type=click.Path(path_type=Path, readable=False),
+    multiple=True,
+    required=True,
+    envvar="SYNCER_CONFIG",
+    show_envvar=True,
+    help="A file or folder of policies and members. Repeatable.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["json", "yaml"]),
+    envvar="SYNCER_OUTPUT",
+    show_envvar=True,
+    help="Print the result as data.",
+)
+def command(paths: tuple[Path, ...], output: str | None) -> None:
+    """Check policy and member files, without a cluster.
+
+    Prints every error with its file and line. Exits 0 when the files are valid, with or without
+    warnings, and 2 when they are not.
+
+    \b
+    Example:
+      syncer validate --config policies/ --config members.yaml
+    """
+    from dataclasses import asdict, replace
+
+    from syncer.api.files import Config, ConfigError, load_config
+
+    try:
+        config = load_config(paths)
+        errors = []
+    except ConfigError as refused:
+        config = Config((), (), {}, refused.warnings)
+        errors = list(refused.errors)
+
+    if output:
+        report = {
+            "valid": not errors,
+            "policies": [policy.metadata.name for policy in config.policies],
+            "members": [member.metadata.name for member in config.members],
+            "errors": [asdict(error) for error in errors],
+            "warnings": [asdict(warning) for warning in config.warnings],
+        }
+        click.echo(_serialized(report, output), nl=False)
+    else:
+        warnings = [replace(each, message=f"warning: {each.message}") for each in config.warnings]
+        for finding in sorted(errors + warnings):
+            click.echo(str(finding))
+        policies = _counted(len(config.policies), "policy", "policies")
+        members = _counted(len(config.members), "member", "members")
+        problems = _counted(len(errors), "error", "errors")
+        click.echo(f"Invalid: {problems}." if errors else f"Valid: {policies}, {members}.")
+    if errors:
+        raise click.exceptions.Exit(2)
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"
+
+
+def _serialized(report: dict[str, Any], output: str) -> str:
+    import json
+
+    from syncer.api.scalars import dump_yaml
+
+    return json.dumps(report, indent=2) + "\n" if output == "json" else dump_yaml(report)
