@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 FOLLOWABLE = ("ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim")
-MAX_OVERRIDES = 256
+MAX_OVERRIDES = 200
 _INT32 = 2**31 - 1
 
 

@@ -861,7 +861,7 @@ spec:
                   - rule: has(self.mergePatch) || has(self.images) && size(self.images) > 0 || has(self.jsonPatch)
                       && size(self.jsonPatch) > 0
                     message: give images, mergePatch or jsonPatch
-                maxItems: 256
+                maxItems: 200
                 type: array
               keepOnMember:
                 description: Fields whose value on the member stands.
