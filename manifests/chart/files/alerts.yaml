@@ -1,0 +1,57 @@
+groups:
+  - name: cluster-syncer
+    rules:
+      - alert: SyncerDown
+        expr: absent(up{job="cluster-syncer"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica answers scrapes. Check the pods and the scraper's right to /metrics.
+      - alert: SyncerNoLeader
+        expr: max(leader_election_master_status{job="cluster-syncer"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica holds the Lease. Their logs say why.
+      - alert: SyncerMemberDown
+        expr: max by (member) (syncer_member_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.member }} is down. Its MemberCluster's status has the cause."
+      - alert: SyncerCopiesOutOfSync
+        expr: sum by (member, policy) (syncer_copies{state=~"Drifted|Conflict|Contested|Failed"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.policy }} is out of sync on {{ $labels.member }}. Run syncer status."
+      - alert: SyncerRemovalsHeld
+        expr: sum by (member, policy) (syncer_copies{state="Held"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.policy }} holds removals on {{ $labels.member }}. Review them with syncer prune."
+      - alert: SyncerSlow
+        expr: histogram_quantile(0.5, sum by (le) (rate(syncer_sync_latency_seconds_bucket[5m]))) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Half of all changes take over 5 s to arrive. Look at queue depth and CPU.
+      - alert: SyncerHostUnreadable
+        expr: min(syncer_host_up) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The host cannot be read, so its changes are not copied. The logs have the cause.
+      - alert: SyncerUnguarded
+        expr: max by (member, policy) (syncer_unguarded) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.policy }} has no guard on {{ $labels.member }}. Its status says why."
+      - alert: SyncerConfigRefused
+        expr: min(syncer_config_valid) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An edit to a --config file was refused. Run syncer validate on it.

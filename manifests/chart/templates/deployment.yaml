@@ -1,0 +1,135 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: cluster-syncer
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "syncer.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "syncer.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "syncer.labels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: cluster-syncer
+      # A Service named syncer would otherwise set SYNCER_* variables, which are read as flags.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: syncer
+          image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [syncer]
+          args:
+            - run
+            - --leader-elect
+            - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8443
+            - --metrics-secure
+            - --log-level={{ .Values.logLevel }}
+            {{- if .Values.metrics.certSecret }}
+            - --metrics-cert-dir=/etc/syncer/metrics
+            {{- end }}
+            {{- if .Values.shard }}
+            - --shard
+            {{- end }}
+            {{- with .Values.ownerId }}
+            - {{ print "--owner-id=" . | quote }}
+            {{- end }}
+            {{- with .Values.memberQps }}
+            - --member-qps={{ . }}
+            {{- end }}
+            {{- with .Values.memberConcurrency }}
+            - --member-concurrency={{ . }}
+            {{- end }}
+            {{- if .Values.allowUnsafeKubeconfig }}
+            - --allow-unsafe-kubeconfig
+            {{- end }}
+            {{- if .Values.webhook.enabled }}
+            - --webhook-bind-address=:9443
+            - {{ print "--webhook-url=" (include "syncer.webhookUrl" .) | quote }}
+            - --webhook-cert-dir=/etc/syncer/webhook
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- with .Values.extraEnv }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: probes, containerPort: 8081}
+            - {name: metrics, containerPort: 8443}
+            {{- if .Values.webhook.enabled }}
+            - {name: webhook, containerPort: 9443}
+            {{- end }}
+          # A minute's patience: a restart means listing everything again.
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- if .Values.metrics.certSecret }}
+            - {name: metrics-cert, mountPath: /etc/syncer/metrics, readOnly: true}
+            {{- end }}
+            {{- if .Values.webhook.enabled }}
+            - {name: webhook-cert, mountPath: /etc/syncer/webhook, readOnly: true}
+            {{- end }}
+      volumes:
+        # Python loads TLS keys only from files; in memory, they never reach the node's disk.
+        - name: tmp
+          emptyDir: {medium: Memory, sizeLimit: 16Mi}
+        {{- with .Values.metrics.certSecret }}
+        - name: metrics-cert
+          secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- if .Values.webhook.enabled }}
+        - name: webhook-cert
+          secret: {secretName: {{ .Values.webhook.certSecret | default "cluster-syncer-webhook" | quote }}}
+        {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "syncer.selector" . | nindent 14 }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
+      {{- range $field, $value := pick .Values "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- if $value }}
+      {{ $field }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: cluster-syncer
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "syncer.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "syncer.selector" . | nindent 6 }}

@@ -1,0 +1,1713 @@
+# Rendered from chart/templates/crds.yaml by `make manifests`. Do not edit.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustersyncpolicies.clustersyncer.io
+spec:
+  group: clustersyncer.io
+  names:
+    categories:
+    - syncer
+    kind: ClusterSyncPolicy
+    listKind: ClusterSyncPolicyList
+    plural: clustersyncpolicies
+    shortNames:
+    - csp
+    singular: clustersyncpolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].status
+      name: Healthy
+      type: string
+    - jsonPath: .status.summary.members
+      name: Members
+      type: integer
+    - jsonPath: .status.summary.copies
+      name: Copies
+      type: integer
+    - jsonPath: .status.summary.synced
+      name: Synced
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.suspend
+      name: Suspended
+      priority: 1
+      type: boolean
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Selects objects on the host, and keeps a copy of each on the
+          selected members.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to copy, where to, and what to do when a member differs.
+            properties:
+              deleteLimit:
+                default: 100
+                description: The most removals per member in 10 minutes. Beyond it
+                  they wait for `syncer prune`.
+                format: int64
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              exclude:
+                description: Objects that match any entry are not copied.
+                items:
+                  description: Matches an object when every field that is given does.
+                    At least one must be.
+                  properties:
+                    kinds:
+                      description: Kinds in any spelling that kubectl takes, or "*".
+                      items:
+                        maxLength: 317
+                        pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    labelSelector:
+                      description: Objects by their labels on the host.
+                      properties:
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches
+                                  where the label is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed
+                                  for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values; Exists and DoesNotExist
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          description: Labels that must be present with exactly these
+                            values.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give matchLabels or matchExpressions; to select all,
+                          list the name "*" instead
+                        rule: has(self.matchLabels) && size(self.matchLabels) > 0
+                          || has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0
+                    names:
+                      description: Objects by name; * matches any run of characters.
+                      items:
+                        maxLength: 253
+                        pattern: ^[^/% ]([^/%]*[^/% ])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                    namespaceSelector:
+                      description: Namespaces by their labels on the host.
+                      properties:
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches
+                                  where the label is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed
+                                  for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values; Exists and DoesNotExist
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          description: Labels that must be present with exactly these
+                            values.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give matchLabels or matchExpressions; to select all,
+                          list the name "*" instead
+                        rule: has(self.matchLabels) && size(self.matchLabels) > 0
+                          || has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0
+                    namespaces:
+                      description: Namespaces by name; * matches any run of characters.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give at least one of kinds, namespaces, namespaceSelector,
+                      names, labelSelector
+                    rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector)
+                      || has(self.names) || has(self.labelSelector)
+                maxItems: 64
+                type: array
+              followReferences:
+                description: 'Also copy what selected objects refer to, of these kinds:
+                  ConfigMap, Secret, ServiceAccount, PersistentVolumeClaim, or "*"
+                  for all four.'
+                items:
+                  maxLength: 317
+                  pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                  type: string
+                  x-kubernetes-validations:
+                  - message: use ConfigMap, Secret, ServiceAccount, PersistentVolumeClaim
+                      or '*'
+                    rule: self.matches(r'(?i)^(\*|(configmap|configmaps|cm|persistentvolumeclaim|persistentvolumeclaims|pvc|secret|secrets|serviceaccount|serviceaccounts|sa)(\.v[0-9]+((alpha|beta)[0-9]+)?)?\.?)$')
+                maxItems: 16
+                type: array
+              guard:
+                default: None
+                description: 'Admission on the member, on top of onDrift: Deny refuses
+                  edits to copies, Rewrite turns them back as they are made.'
+                enum:
+                - None
+                - Deny
+                - Rewrite
+                type: string
+              keepOnMember:
+                description: Fields whose value on the member stands.
+                items:
+                  description: 'Fields that belong to the member: the host''s value
+                    only seeds a new copy.'
+                  properties:
+                    paths:
+                      description: JSON Pointers, with * as a wildcard. List items
+                        match by name, else by position.
+                      items:
+                        maxLength: 512
+                        pattern: ^/([^~]|~[01])*$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: a copy keeps its kind, apiVersion, name, namespace
+                            and clustersyncer.io/ marks
+                          rule: '!(self in [''/apiVersion'', ''/kind'', ''/metadata/name'',
+                            ''/metadata/namespace'', ''/metadata''] || self.startsWith(''/apiVersion/'')
+                            || self.startsWith(''/kind/'') || self.startsWith(''/metadata/name/'')
+                            || self.startsWith(''/metadata/namespace/'') || self.startsWith(''/metadata/labels/clustersyncer.io~1'')
+                            || self.startsWith(''/metadata/annotations/clustersyncer.io~1''))'
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    resources:
+                      description: 'The objects that this applies to: those that match
+                        any entry.'
+                      items:
+                        description: Matches an object when every field that is given
+                          does. At least one must be.
+                        properties:
+                          kinds:
+                            description: Kinds in any spelling that kubectl takes,
+                              or "*".
+                            items:
+                              maxLength: 317
+                              pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                              type: string
+                            maxItems: 128
+                            minItems: 1
+                            type: array
+                          labelSelector:
+                            description: Objects by their labels on the host.
+                            properties:
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn
+                                        also matches where the label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not
+                                        allowed for Exists and DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: In and NotIn need values; Exists and
+                                      DoesNotExist take none
+                                    rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                      && size(self.values) > 0)
+                                maxItems: 32
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                description: Labels that must be present with exactly
+                                  these values.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give matchLabels or matchExpressions; to select
+                                all, list the name "*" instead
+                              rule: has(self.matchLabels) && size(self.matchLabels)
+                                > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                                > 0
+                          names:
+                            description: Objects by name; * matches any run of characters.
+                            items:
+                              maxLength: 253
+                              pattern: ^[^/% ]([^/%]*[^/% ])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                          namespaceSelector:
+                            description: Namespaces by their labels on the host.
+                            properties:
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn
+                                        also matches where the label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not
+                                        allowed for Exists and DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: In and NotIn need values; Exists and
+                                      DoesNotExist take none
+                                    rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                      && size(self.values) > 0)
+                                maxItems: 32
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                description: Labels that must be present with exactly
+                                  these values.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give matchLabels or matchExpressions; to select
+                                all, list the name "*" instead
+                              rule: has(self.matchLabels) && size(self.matchLabels)
+                                > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                                > 0
+                          namespaces:
+                            description: Namespaces by name; * matches any run of
+                              characters.
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give at least one of kinds, namespaces, namespaceSelector,
+                            names, labelSelector
+                          rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector)
+                            || has(self.names) || has(self.labelSelector)
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                  required:
+                  - resources
+                  - paths
+                  type: object
+                maxItems: 64
+                type: array
+              members:
+                description: 'The members that get the copies. All is spelled names:
+                  ["*"].'
+                properties:
+                  labelSelector:
+                    description: Members by the labels on their MemberCluster.
+                    properties:
+                      matchExpressions:
+                        description: Conditions that must all hold.
+                        items:
+                          description: A condition on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label is tested. NotIn also matches
+                                where the label is absent.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: Required for In and NotIn; not allowed
+                                for Exists and DoesNotExist.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 1000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: In and NotIn need values; Exists and DoesNotExist
+                              take none
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 32
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must be present with exactly these
+                          values.
+                        maxProperties: 32
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give matchLabels or matchExpressions; to select all,
+                        list the name "*" instead
+                      rule: has(self.matchLabels) && size(self.matchLabels) > 0 ||
+                        has(self.matchExpressions) && size(self.matchExpressions)
+                        > 0
+                  names:
+                    description: Members by name; * matches any run of characters.
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9*]([-a-z0-9.*]*[a-z0-9*])?$
+                      type: string
+                    maxItems: 5000
+                    minItems: 1
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: 'give names or labelSelector; all is spelled names: ["*"]'
+                  rule: has(self.names) || has(self.labelSelector)
+              onConflict:
+                default: Fail
+                description: 'When the member already has an unmarked object of that
+                  name: Fail leaves it alone, Adopt overwrites it.'
+                enum:
+                - Fail
+                - Adopt
+                type: string
+              onDrift:
+                default: Repair
+                description: 'When a copy is changed on a member: Repair undoes the
+                  change, Report only shows it.'
+                enum:
+                - Repair
+                - Report
+                type: string
+              onImmutable:
+                default: Fail
+                description: 'When a host change cannot be made in place: Fail reports
+                  it, Recreate deletes the copy and makes it again.'
+                enum:
+                - Fail
+                - Recreate
+                type: string
+              onRemove:
+                default: Delete
+                description: 'When a source is gone or no longer selected: Delete
+                  removes the copy, Release removes our marks and leaves it running.'
+                enum:
+                - Delete
+                - Release
+                type: string
+              overrides:
+                description: Changes to make to copies, applied in order.
+                items:
+                  description: 'Changes copies: images first, then mergePatch, then
+                    jsonPatch. Text may hold ${member.name} and ${member.labels.KEY};
+                    $${ is a literal ${.'
+                  properties:
+                    images:
+                      description: Rewrites of container images.
+                      items:
+                        description: Replaces the start of container images.
+                        properties:
+                          from:
+                            allOf:
+                            - pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                            description: The prefix to replace, such as docker.io/.
+                            maxLength: 512
+                            pattern: ^[^ \t\r\n]+$
+                            type: string
+                          to:
+                            description: What to put in its place.
+                            maxLength: 512
+                            pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                            type: string
+                        required:
+                        - from
+                        - to
+                        type: object
+                      maxItems: 64
+                      type: array
+                    jsonPatch:
+                      description: A JSON Patch (RFC 6902). If a step does not apply,
+                        that copy fails and is left as it was.
+                      items:
+                        anyOf:
+                        - required:
+                          - value
+                        - properties:
+                            op:
+                              enum:
+                              - remove
+                              - move
+                              - copy
+                        description: One step of a JSON Patch (RFC 6902).
+                        properties:
+                          from:
+                            allOf:
+                            - pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                            description: 'For move and copy: the field to take, as
+                              a JSON Pointer.'
+                            maxLength: 512
+                            pattern: ^/([^~]|~[01])*$
+                            type: string
+                          op:
+                            description: What to do.
+                            enum:
+                            - add
+                            - remove
+                            - replace
+                            - move
+                            - copy
+                            - test
+                            type: string
+                          path:
+                            allOf:
+                            - pattern: ^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\.([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)\})*\$*$
+                            description: The field to act on, as a JSON Pointer.
+                            maxLength: 512
+                            pattern: ^/([^~]|~[01])*$
+                            type: string
+                          value:
+                            description: 'For add, replace and test: any value, null
+                              included.'
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - op
+                        - path
+                        type: object
+                        x-kubernetes-validations:
+                        - message: move and copy need from; the other ops take none
+                          rule: has(self.from) == (self.op in ['move', 'copy'])
+                        - message: a copy keeps its kind, apiVersion, name, namespace
+                            and clustersyncer.io/ marks
+                          rule: self.op == 'test' || !(self.path in ['/apiVersion',
+                            '/kind', '/metadata/name', '/metadata/namespace', '/metadata']
+                            || self.path.startsWith('/apiVersion/') || self.path.startsWith('/kind/')
+                            || self.path.startsWith('/metadata/name/') || self.path.startsWith('/metadata/namespace/')
+                            || self.path.startsWith('/metadata/labels/clustersyncer.io~1')
+                            || self.path.startsWith('/metadata/annotations/clustersyncer.io~1'))
+                        - message: a copy keeps its kind, apiVersion, name, namespace
+                            and clustersyncer.io/ marks
+                          rule: self.op != 'move' || !has(self.from) || !(self.from
+                            in ['/apiVersion', '/kind', '/metadata/name', '/metadata/namespace',
+                            '/metadata'] || self.from.startsWith('/apiVersion/') ||
+                            self.from.startsWith('/kind/') || self.from.startsWith('/metadata/name/')
+                            || self.from.startsWith('/metadata/namespace/') || self.from.startsWith('/metadata/labels/clustersyncer.io~1')
+                            || self.from.startsWith('/metadata/annotations/clustersyncer.io~1'))
+                      maxItems: 64
+                      type: array
+                    members:
+                      description: Limits the override to these of the policy's members.
+                      properties:
+                        labelSelector:
+                          description: Members by the labels on their MemberCluster.
+                          properties:
+                            matchExpressions:
+                              description: Conditions that must all hold.
+                              items:
+                                description: A condition on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    type: string
+                                  operator:
+                                    description: How the label is tested. NotIn also
+                                      matches where the label is absent.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Required for In and NotIn; not allowed
+                                      for Exists and DoesNotExist.
+                                    items:
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: In and NotIn need values; Exists and DoesNotExist
+                                    take none
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 32
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must be present with exactly
+                                these values.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give matchLabels or matchExpressions; to select
+                              all, list the name "*" instead
+                            rule: has(self.matchLabels) && size(self.matchLabels)
+                              > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                              > 0
+                        names:
+                          description: Members by name; * matches any run of characters.
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9*]([-a-z0-9.*]*[a-z0-9*])?$
+                            type: string
+                          maxItems: 5000
+                          minItems: 1
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'give names or labelSelector; all is spelled names:
+                          ["*"]'
+                        rule: has(self.names) || has(self.labelSelector)
+                    mergePatch:
+                      description: 'A JSON Merge Patch (RFC 7386): maps merge, lists
+                        are replaced, null removes a field.'
+                      minProperties: 1
+                      properties:
+                        apiVersion:
+                          description: Cannot be overridden.
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: a copy keeps its kind, apiVersion, name, namespace
+                              and clustersyncer.io/ marks
+                            rule: "false"
+                        kind:
+                          description: Cannot be overridden.
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: a copy keeps its kind, apiVersion, name, namespace
+                              and clustersyncer.io/ marks
+                            rule: "false"
+                        metadata:
+                          description: Changes to the metadata.
+                          nullable: true
+                          properties:
+                            annotations:
+                              additionalProperties:
+                                nullable: true
+                                type: string
+                              description: Entries to set; null removes one.
+                              maxProperties: 256
+                              nullable: true
+                              type: object
+                              x-kubernetes-validations:
+                              - message: a copy keeps its kind, apiVersion, name,
+                                  namespace and clustersyncer.io/ marks
+                                rule: self.all(k, !k.startsWith('clustersyncer.io/'))
+                            labels:
+                              additionalProperties:
+                                nullable: true
+                                type: string
+                              description: Entries to set; null removes one.
+                              maxProperties: 256
+                              nullable: true
+                              type: object
+                              x-kubernetes-validations:
+                              - message: a copy keeps its kind, apiVersion, name,
+                                  namespace and clustersyncer.io/ marks
+                                rule: self.all(k, !k.startsWith('clustersyncer.io/'))
+                            name:
+                              description: Cannot be overridden.
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: a copy keeps its kind, apiVersion, name,
+                                  namespace and clustersyncer.io/ marks
+                                rule: "false"
+                            namespace:
+                              description: Cannot be overridden.
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: a copy keeps its kind, apiVersion, name,
+                                  namespace and clustersyncer.io/ marks
+                                rule: "false"
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    resources:
+                      description: Limits the override to the policy's objects that
+                        match any entry.
+                      items:
+                        description: Matches an object when every field that is given
+                          does. At least one must be.
+                        properties:
+                          kinds:
+                            description: Kinds in any spelling that kubectl takes,
+                              or "*".
+                            items:
+                              maxLength: 317
+                              pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                              type: string
+                            maxItems: 128
+                            minItems: 1
+                            type: array
+                          labelSelector:
+                            description: Objects by their labels on the host.
+                            properties:
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn
+                                        also matches where the label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not
+                                        allowed for Exists and DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: In and NotIn need values; Exists and
+                                      DoesNotExist take none
+                                    rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                      && size(self.values) > 0)
+                                maxItems: 32
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                description: Labels that must be present with exactly
+                                  these values.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give matchLabels or matchExpressions; to select
+                                all, list the name "*" instead
+                              rule: has(self.matchLabels) && size(self.matchLabels)
+                                > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                                > 0
+                          names:
+                            description: Objects by name; * matches any run of characters.
+                            items:
+                              maxLength: 253
+                              pattern: ^[^/% ]([^/%]*[^/% ])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                          namespaceSelector:
+                            description: Namespaces by their labels on the host.
+                            properties:
+                              matchExpressions:
+                                description: Conditions that must all hold.
+                                items:
+                                  description: A condition on one label.
+                                  properties:
+                                    key:
+                                      description: The label's key.
+                                      maxLength: 317
+                                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                      type: string
+                                    operator:
+                                      description: How the label is tested. NotIn
+                                        also matches where the label is absent.
+                                      enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      type: string
+                                    values:
+                                      description: Required for In and NotIn; not
+                                        allowed for Exists and DoesNotExist.
+                                      items:
+                                        maxLength: 63
+                                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                        type: string
+                                      maxItems: 1000
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: In and NotIn need values; Exists and
+                                      DoesNotExist take none
+                                    rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                      && size(self.values) > 0)
+                                maxItems: 32
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                description: Labels that must be present with exactly
+                                  these values.
+                                maxProperties: 32
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give matchLabels or matchExpressions; to select
+                                all, list the name "*" instead
+                              rule: has(self.matchLabels) && size(self.matchLabels)
+                                > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                                > 0
+                          namespaces:
+                            description: Namespaces by name; * matches any run of
+                              characters.
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                              type: string
+                            maxItems: 5000
+                            minItems: 1
+                            type: array
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give at least one of kinds, namespaces, namespaceSelector,
+                            names, labelSelector
+                          rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector)
+                            || has(self.names) || has(self.labelSelector)
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give images, mergePatch or jsonPatch
+                    rule: has(self.mergePatch) || has(self.images) && size(self.images)
+                      > 0 || has(self.jsonPatch) && size(self.jsonPatch) > 0
+                maxItems: 200
+                type: array
+              priority:
+                default: 0
+                description: When two policies select one copy, the higher priority
+                  wins, then the first by name.
+                format: int64
+                maximum: 2147483647
+                minimum: -2147483647
+                type: integer
+              resources:
+                description: 'The host''s objects to copy: those that match any entry.'
+                items:
+                  description: Selects an object when every field that is given matches.
+                    Namespaced kinds need namespaces or namespaceSelector.
+                  properties:
+                    kinds:
+                      description: Kinds in any spelling that kubectl takes. "*" is
+                        every namespaced kind that can be copied; cluster-scoped kinds
+                        are copied only when named.
+                      items:
+                        maxLength: 317
+                        pattern: ^(\*|[A-Za-z][-A-Za-z0-9]*(\.[-A-Za-z0-9]+)*\.?)$
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                    labelSelector:
+                      description: Objects by their labels on the host.
+                      properties:
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches
+                                  where the label is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed
+                                  for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values; Exists and DoesNotExist
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          description: Labels that must be present with exactly these
+                            values.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give matchLabels or matchExpressions; to select all,
+                          list the name "*" instead
+                        rule: has(self.matchLabels) && size(self.matchLabels) > 0
+                          || has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0
+                    names:
+                      description: Objects by name; * matches any run of characters.
+                      items:
+                        maxLength: 253
+                        pattern: ^[^/% ]([^/%]*[^/% ])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                    namespaceSelector:
+                      description: Namespaces by their labels on the host.
+                      properties:
+                        matchExpressions:
+                          description: Conditions that must all hold.
+                          items:
+                            description: A condition on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: How the label is tested. NotIn also matches
+                                  where the label is absent.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Required for In and NotIn; not allowed
+                                  for Exists and DoesNotExist.
+                                items:
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values; Exists and DoesNotExist
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 32
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          description: Labels that must be present with exactly these
+                            values.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give matchLabels or matchExpressions; to select all,
+                          list the name "*" instead
+                        rule: has(self.matchLabels) && size(self.matchLabels) > 0
+                          || has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0
+                    namespaces:
+                      description: Namespaces by name; * matches any run of characters.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                        type: string
+                      maxItems: 5000
+                      minItems: 1
+                      type: array
+                  required:
+                  - kinds
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'namespaced kinds need namespaces or namespaceSelector;
+                      all is spelled namespaces: ["*"]'
+                    rule: has(self.namespaces) || has(self.namespaceSelector) || !self.kinds.exists(k,
+                      k.lowerAscii().replace('.v1', '').replace('.v2', '') in ['*',
+                      'configmap', 'configmaps', 'cm', 'endpoints', 'endpoints', 'ep',
+                      'event', 'events', 'ev', 'limitrange', 'limitranges', 'limits',
+                      'persistentvolumeclaim', 'persistentvolumeclaims', 'pvc', 'pod',
+                      'pods', 'po', 'podtemplate', 'podtemplates', 'replicationcontroller',
+                      'replicationcontrollers', 'rc', 'resourcequota', 'resourcequotas',
+                      'quota', 'secret', 'secrets', 'service', 'services', 'svc',
+                      'serviceaccount', 'serviceaccounts', 'sa', 'controllerrevision',
+                      'controllerrevision.apps', 'controllerrevisions', 'controllerrevisions.apps',
+                      'daemonset', 'daemonset.apps', 'daemonsets', 'daemonsets.apps',
+                      'ds', 'ds.apps', 'deployment', 'deployment.apps', 'deployments',
+                      'deployments.apps', 'deploy', 'deploy.apps', 'replicaset', 'replicaset.apps',
+                      'replicasets', 'replicasets.apps', 'rs', 'rs.apps', 'statefulset',
+                      'statefulset.apps', 'statefulsets', 'statefulsets.apps', 'sts',
+                      'sts.apps', 'horizontalpodautoscaler', 'horizontalpodautoscaler.autoscaling',
+                      'horizontalpodautoscalers', 'horizontalpodautoscalers.autoscaling',
+                      'hpa', 'hpa.autoscaling', 'cronjob', 'cronjob.batch', 'cronjobs',
+                      'cronjobs.batch', 'cj', 'cj.batch', 'job', 'job.batch', 'jobs',
+                      'jobs.batch', 'lease', 'lease.coordination.k8s.io', 'leases',
+                      'leases.coordination.k8s.io', 'endpointslice', 'endpointslice.discovery.k8s.io',
+                      'endpointslices', 'endpointslices.discovery.k8s.io', 'ingress',
+                      'ingress.networking.k8s.io', 'ingresses', 'ingresses.networking.k8s.io',
+                      'ing', 'ing.networking.k8s.io', 'networkpolicy', 'networkpolicy.networking.k8s.io',
+                      'networkpolicies', 'networkpolicies.networking.k8s.io', 'netpol',
+                      'netpol.networking.k8s.io', 'poddisruptionbudget', 'poddisruptionbudget.policy',
+                      'poddisruptionbudgets', 'poddisruptionbudgets.policy', 'pdb',
+                      'pdb.policy', 'role', 'role.rbac.authorization.k8s.io', 'roles',
+                      'roles.rbac.authorization.k8s.io', 'rolebinding', 'rolebinding.rbac.authorization.k8s.io',
+                      'rolebindings', 'rolebindings.rbac.authorization.k8s.io', 'csistoragecapacity',
+                      'csistoragecapacity.storage.k8s.io', 'csistoragecapacities',
+                      'csistoragecapacities.storage.k8s.io'])
+                maxItems: 64
+                minItems: 1
+                type: array
+              suspend:
+                default: false
+                description: Leave this policy's copies as they are.
+                type: boolean
+            required:
+            - resources
+            - members
+            type: object
+          status:
+            description: How far the policy's copies are in sync.
+            properties:
+              conditions:
+                description: Ready, Progressing and Degraded; a policy also has Healthy,
+                  for its workloads.
+                items:
+                  description: One aspect of the resource's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, and what to do, for a person.
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that this was worked out
+                        for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, as one CamelCase word.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: Ready, Progressing, Degraded or, on a policy, Healthy.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              members:
+                description: The 50 worst members, worst first.
+                items:
+                  description: A policy's copies on one member.
+                  properties:
+                    conflict:
+                      description: Blocked by an object of the same name that is not
+                        ours.
+                      format: int64
+                      type: integer
+                    contested:
+                      description: Changed again and again by something on the member.
+                      format: int64
+                      type: integer
+                    copies:
+                      description: All copies, in any state.
+                      format: int64
+                      type: integer
+                    drifted:
+                      description: Changed on the member, and not repaired.
+                      format: int64
+                      type: integer
+                    failed:
+                      description: Could not be rendered or written.
+                      format: int64
+                      type: integer
+                    healthy:
+                      description: Workloads that are up.
+                      format: int64
+                      type: integer
+                    held:
+                      description: Due for removal, and waiting for `syncer prune`.
+                      format: int64
+                      type: integer
+                    name:
+                      description: The member's name.
+                      type: string
+                    pending:
+                      description: Waiting to be written, or for something that they
+                        need.
+                      format: int64
+                      type: integer
+                    problems:
+                      description: The first few problems on this member.
+                      items:
+                        description: Something that keeps copies from being in sync.
+                        properties:
+                          message:
+                            description: The cause and its fix, for a person.
+                            type: string
+                          object:
+                            description: The object as Kind[.group]/namespace/name,
+                              when the problem is one object's.
+                            type: string
+                          reason:
+                            description: The cause, as one CamelCase word.
+                            type: string
+                          state:
+                            description: The copy's state, such as Conflict or Held.
+                            type: string
+                        type: object
+                      type: array
+                    suspended:
+                      description: Left alone on request.
+                      format: int64
+                      type: integer
+                    synced:
+                      description: Equal to their sources.
+                      format: int64
+                      type: integer
+                    unhealthy:
+                      description: Workloads that are not up.
+                      format: int64
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The metadata.generation that this status was worked out
+                  for.
+                format: int64
+                type: integer
+              problems:
+                description: Problems of the policy as a whole, such as a kind that
+                  the host does not serve.
+                items:
+                  description: Something that keeps copies from being in sync.
+                  properties:
+                    message:
+                      description: The cause and its fix, for a person.
+                      type: string
+                    object:
+                      description: The object as Kind[.group]/namespace/name, when
+                        the problem is one object's.
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word.
+                      type: string
+                    state:
+                      description: The copy's state, such as Conflict or Held.
+                      type: string
+                  type: object
+                type: array
+              summary:
+                description: Counts over all members.
+                properties:
+                  conflict:
+                    description: Blocked by an object of the same name that is not
+                      ours.
+                    format: int64
+                    type: integer
+                  contested:
+                    description: Changed again and again by something on the member.
+                    format: int64
+                    type: integer
+                  copies:
+                    description: All copies, in any state.
+                    format: int64
+                    type: integer
+                  drifted:
+                    description: Changed on the member, and not repaired.
+                    format: int64
+                    type: integer
+                  failed:
+                    description: Could not be rendered or written.
+                    format: int64
+                    type: integer
+                  healthy:
+                    description: Workloads that are up.
+                    format: int64
+                    type: integer
+                  held:
+                    description: Due for removal, and waiting for `syncer prune`.
+                    format: int64
+                    type: integer
+                  members:
+                    description: The members that the policy selects.
+                    format: int64
+                    type: integer
+                  pending:
+                    description: Waiting to be written, or for something that they
+                      need.
+                    format: int64
+                    type: integer
+                  suspended:
+                    description: Left alone on request.
+                    format: int64
+                    type: integer
+                  synced:
+                    description: Equal to their sources.
+                    format: int64
+                    type: integer
+                  unhealthy:
+                    description: Workloads that are not up.
+                    format: int64
+                    type: integer
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: memberclusters.clustersyncer.io
+spec:
+  group: clustersyncer.io
+  names:
+    categories:
+    - syncer
+    kind: MemberCluster
+    listKind: MemberClusterList
+    plural: memberclusters
+    shortNames:
+    - mcl
+    singular: membercluster
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.kubernetesVersion
+      name: Version
+      type: string
+    - jsonPath: .status.holder
+      name: Holder
+      priority: 1
+      type: string
+    - jsonPath: .status.summary.copies
+      name: Copies
+      type: integer
+    - jsonPath: .status.summary.synced
+      name: Synced
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.suspend
+      name: Suspended
+      priority: 1
+      type: boolean
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A cluster that receives copies. Policies select it by its name
+          and labels.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: How to reach the member, and who is exempt from its guard.
+            properties:
+              guardExempt:
+                description: Who may edit copies on this member despite the guard.
+                properties:
+                  groups:
+                    description: Group names as the member knows them.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                  users:
+                    description: User names as the member knows them, such as system:serviceaccount:NAMESPACE:NAME.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                type: object
+              kubeconfig:
+                description: Where the member's address and credentials are.
+                properties:
+                  context:
+                    description: The context to use. By itself, a context of the host's
+                      kubeconfig. In files only.
+                    minLength: 1
+                    type: string
+                  path:
+                    description: A kubeconfig file, relative to the folder of the
+                      file that names it. In files only.
+                    minLength: 1
+                    type: string
+                  secretRef:
+                    description: A Secret in the host's system namespace that holds
+                      a kubeconfig.
+                    properties:
+                      key:
+                        default: kubeconfig
+                        description: The key that holds the kubeconfig.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      name:
+                        description: The Secret's name, in the system namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+                x-kubernetes-validations:
+                - message: path and context work only in --config files; in a cluster
+                    use secretRef
+                  rule: '!(has(self.path) || has(self.context))'
+              suspend:
+                default: false
+                description: Leave this member's copies as they are.
+                type: boolean
+            required:
+            - kubeconfig
+            type: object
+          status:
+            description: Whether the member is connected, and how far its copies are
+              in sync.
+            properties:
+              clusterUID:
+                description: The uid of the member's kube-system namespace.
+                type: string
+              conditions:
+                description: Ready, Progressing and Degraded; a policy also has Healthy,
+                  for its workloads.
+                items:
+                  description: One aspect of the resource's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, and what to do, for a person.
+                      type: string
+                    observedGeneration:
+                      description: The metadata.generation that this was worked out
+                        for.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, as one CamelCase word.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: Ready, Progressing, Degraded or, on a policy, Healthy.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              holder:
+                description: The process that syncs this member.
+                type: string
+              kubernetesVersion:
+                description: The version of the member's API server.
+                type: string
+              observedGeneration:
+                description: The metadata.generation that this status was worked out
+                  for.
+                format: int64
+                type: integer
+              policies:
+                description: Counts for each policy that selects this member.
+                items:
+                  description: One policy's copies on this member.
+                  properties:
+                    conflict:
+                      description: Blocked by an object of the same name that is not
+                        ours.
+                      format: int64
+                      type: integer
+                    contested:
+                      description: Changed again and again by something on the member.
+                      format: int64
+                      type: integer
+                    copies:
+                      description: All copies, in any state.
+                      format: int64
+                      type: integer
+                    drifted:
+                      description: Changed on the member, and not repaired.
+                      format: int64
+                      type: integer
+                    failed:
+                      description: Could not be rendered or written.
+                      format: int64
+                      type: integer
+                    healthy:
+                      description: Workloads that are up.
+                      format: int64
+                      type: integer
+                    held:
+                      description: Due for removal, and waiting for `syncer prune`.
+                      format: int64
+                      type: integer
+                    known:
+                      description: 'Whether the counts are complete: false until both
+                        sides have been listed.'
+                      type: boolean
+                    name:
+                      description: The policy's name.
+                      type: string
+                    observedGeneration:
+                      description: The policy's metadata.generation that these counts
+                        are for.
+                      format: int64
+                      type: integer
+                    pending:
+                      description: Waiting to be written, or for something that they
+                        need.
+                      format: int64
+                      type: integer
+                    problems:
+                      description: The first few problems of this policy on this member.
+                      items:
+                        description: Something that keeps copies from being in sync.
+                        properties:
+                          message:
+                            description: The cause and its fix, for a person.
+                            type: string
+                          object:
+                            description: The object as Kind[.group]/namespace/name,
+                              when the problem is one object's.
+                            type: string
+                          reason:
+                            description: The cause, as one CamelCase word.
+                            type: string
+                          state:
+                            description: The copy's state, such as Conflict or Held.
+                            type: string
+                        type: object
+                      type: array
+                    suspended:
+                      description: Left alone on request.
+                      format: int64
+                      type: integer
+                    synced:
+                      description: Equal to their sources.
+                      format: int64
+                      type: integer
+                    unhealthy:
+                      description: Workloads that are not up.
+                      format: int64
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                type: array
+              summary:
+                description: Counts over all policies.
+                properties:
+                  conflict:
+                    description: Blocked by an object of the same name that is not
+                      ours.
+                    format: int64
+                    type: integer
+                  contested:
+                    description: Changed again and again by something on the member.
+                    format: int64
+                    type: integer
+                  copies:
+                    description: All copies, in any state.
+                    format: int64
+                    type: integer
+                  drifted:
+                    description: Changed on the member, and not repaired.
+                    format: int64
+                    type: integer
+                  failed:
+                    description: Could not be rendered or written.
+                    format: int64
+                    type: integer
+                  healthy:
+                    description: Workloads that are up.
+                    format: int64
+                    type: integer
+                  held:
+                    description: Due for removal, and waiting for `syncer prune`.
+                    format: int64
+                    type: integer
+                  pending:
+                    description: Waiting to be written, or for something that they
+                      need.
+                    format: int64
+                    type: integer
+                  suspended:
+                    description: Left alone on request.
+                    format: int64
+                    type: integer
+                  synced:
+                    description: Equal to their sources.
+                    format: int64
+                    type: integer
+                  unhealthy:
+                    description: Workloads that are not up.
+                    format: int64
+                    type: integer
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
