@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
+from weakref import WeakSet
 
 import aiohttp
 import orjson
@@ -61,6 +62,7 @@ class Client:
         self._pacer = Pacer(qps)
         self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._session: aiohttp.ClientSession | None = None
+        self._responses: WeakSet[aiohttp.ClientResponse] = WeakSet()
         self._moved_to: str | None = None
         self._closed = False
 
@@ -208,6 +210,7 @@ class Client:
             proxy=access.proxy,
             allow_redirects=False,
         )
+        self._responses.add(response)
         body = b"" if call.streaming and _is_wanted(response) else await response.read()
         return response, Reply(response.status, response.headers, body)
 
@@ -237,6 +240,8 @@ class Client:
 
     async def _disconnect(self) -> None:
         session, self._session = self._session, None
+        for response in list(self._responses):
+            response.close()  # Closing the session alone would not wake whoever reads a body.
         if session is not None:
             await session.close()
 

@@ -31,6 +31,10 @@ _CHECK_ADDRESS = "Check that the cluster is up, and the kubeconfig's `server`."
 _CHECK_PROXY = "Check the proxy, and `proxy-url` or HTTPS_PROXY."
 
 
+class SocksError(aiohttp.ClientConnectionError):
+    """A SOCKS proxy is down, or refused us."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     status: int
@@ -54,6 +58,8 @@ def transport_error(cluster: str, access: Access, error: Exception, limit: float
             )
         case aiohttp.ClientHttpProxyError():
             text = f"{proxy} answered {error.status} when asked for {server}. {fix}"
+        case SocksError():
+            text = f"{proxy} is down, or did not connect us to {server}. {fix}"
         case aiohttp.ClientConnectorDNSError():
             text = f"cannot find the address of {one_line(error.host)}. {fix}"
         case aiohttp.ClientConnectorError():

@@ -7,14 +7,14 @@ import base64
 import os
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from syncer.api.documents import MAX_BYTES, Document
 from syncer.api.objects import Obj
 from syncer.errors import InputError
-
-LARGEST_FILE = 16 * 2**20
+from syncer.kube.errors import one_line
 
 Stamp = tuple[int, int, int, int] | None
 
@@ -32,15 +32,15 @@ class Files:
         self._stamps[path] = _stamp(path)
         try:
             with path.open("rb") as file:
-                data = file.read(LARGEST_FILE + 1)
+                data = file.read(MAX_BYTES + 1)
                 regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or "not a valid path"
             raise InputError(
                 f"cannot read {what} {path}: {cause}. Check the path and its permissions."
             ) from None
-        if len(data) > LARGEST_FILE:
-            raise InputError(f"{what} {path} is over {LARGEST_FILE >> 20} MiB. Check the path.")
+        if len(data) > MAX_BYTES:
+            raise InputError(f"{what} {path} is over {MAX_BYTES >> 20} MiB. Check the path.")
         if not regular:  # A pipe, as in `<(command)`, can be read only once.
             self._piped[path] = data
             del self._stamps[path]
@@ -65,14 +65,22 @@ def _stamp(path: Path) -> Stamp:
 
 @dataclass(frozen=True, repr=False)
 class Fields:
-    """One mapping. `where` names it in errors; its relative paths start at `folder`."""
+    """The mapping at `path` in `document`. Its relative paths start at `folder`."""
 
     values: Obj
-    where: str
+    origin: str
     folder: Path
+    document: Document | None = None
+    path: tuple[str | int, ...] = ()
+    entry: str = ""  # Such as `user "admin"`.
+
+    def where(self, key: str) -> str:
+        line = f":{self.document.line_of((*self.path, key))}" if self.document else ""
+        entry = f" {self.entry}:" if self.entry else ""
+        return f"{self.origin}{line}:{entry} `{one_line(key)}`"
 
     def error(self, key: str, problem: str) -> InputError:
-        return InputError(f"{self.where}: `{key}` {problem}")
+        return InputError(f"{self.where(key)} {problem}")
 
     def get(self, key: str) -> Any:
         # kubectl ignores `Proxy-URL` or `token-file`, and so connects in a way nobody meant.
@@ -84,9 +92,7 @@ class Fields:
 
     def text(self, key: str) -> str:
         value = self.get(key)
-        if value is not None and not isinstance(value, str):
-            raise self.error(key, "must be text. Put its value in quotes.")
-        return value or ""
+        return "" if value is None else self._as_typed(value, key)
 
     def required(self, key: str) -> str:
         if not (value := self.text(key)):
@@ -100,19 +106,13 @@ class Fields:
         return bool(value)
 
     def texts(self, key: str) -> tuple[str, ...]:
-        values = self._list(key)
-        if not all(isinstance(value, str) for value in values):
-            raise self.error(key, "must be a list of text. Put each item in quotes.")
-        return tuple(values)
+        return tuple(self._as_typed(value, key, at) for at, value in enumerate(self._list(key)))
 
     def section(self, key: str) -> "Fields":
-        return self._child(key, self.get(key), f"{self.where}, {key}")
+        return self._child(self.get(key), key)
 
     def sections(self, key: str) -> list["Fields"]:
-        return [
-            self._child(key, value, f"{self.where}, {key}[{index}]")
-            for index, value in enumerate(self._list(key))
-        ]
+        return [self._child(value, key, index) for index, value in enumerate(self._list(key))]
 
     def present(self, keys: Iterable[str]) -> list[str]:
         return [key for key in keys if self.get(key)]
@@ -137,10 +137,18 @@ class Fields:
             raise self.error(key, "must be a list. Start each item with a dash.")
         return value or []
 
-    def _child(self, key: str, value: Any, where: str) -> "Fields":
+    def _as_typed(self, value: Any, key: str, *index: int) -> str:
+        """An unquoted `no` or `012345` is that text, not a boolean or a number."""
+        if not isinstance(value, str) and self.document:
+            value = self.document.text_at((*self.path, key, *index))
+        if not isinstance(value, str):
+            raise self.error(key, "must be text. Put its value in quotes.")
+        return value
+
+    def _child(self, value: Any, key: str, *index: int) -> "Fields":
         if value is not None and not isinstance(value, dict):
             raise self.error(key, "must hold named fields. Check its indentation.")
-        return Fields(value or {}, where, self.folder)
+        return replace(self, values=value or {}, path=(*self.path, key, *index))
 
 
 def _letters(key: str) -> str:

@@ -77,17 +77,20 @@ class _Config:
     )
 
     def add(self, data: bytes, origin: str, folder: Path) -> None:
-        documents = [document.value for document in read_documents(data, origin)]
+        documents = read_documents(data, origin)
         if len(documents) > 1:
             raise InputError(
                 f"{origin} holds {len(documents)} documents. Keep one kubeconfig in each file."
             )
-        for value in documents:
-            if not isinstance(value, dict) or value.get("kind") not in (None, "", "Config"):
+        for document in documents:
+            value = document.value
+            if not isinstance(value, dict):
                 raise InputError(
                     f"{origin} is not a kubeconfig. `kubectl config view --raw` prints one."
                 )
-            top = Fields(value, origin, folder)
+            top = Fields(value, origin, folder, document)
+            if top.text("kind") not in ("", "Config"):
+                raise top.error("kind", "must be Config. Check that this file is a kubeconfig.")
             self.current_context = self.current_context or top.text("current-context")
             for kind, known in self.entries.items():
                 self.entries[kind] = _named(top, kind) | known
@@ -122,10 +125,10 @@ def _named(top: Fields, kind: str) -> dict[str, Fields]:
     found = {}
     for entry in top.sections(f"{kind}s"):
         name = entry.text("name")
-        where = f'{top.where}, {kind} "{one_line(name)}"'
+        label = f'{kind} "{one_line(name)}"'
         if name in found:
-            raise InputError(f"{where} is defined twice. Remove or rename one.")
-        found[name] = replace(entry.section(kind), where=where)
+            raise entry.error("name", f"repeats: {label} is defined twice. Remove or rename one.")
+        found[name] = replace(entry.section(kind), entry=label)
     return found
 
 

@@ -43,8 +43,9 @@ class Pacer:
         if now >= self._slow_until:
             self._rate = self._chosen
         if now - self._slowed_at >= 1:
+            debt = min(0.0, self._tokens + (now - self._filled_at) * self._rate)
             halved = min(_FIRST_SLOW_RATE, self._rate / 2)
             self._rate = max(halved, min(_SLOWEST_RATE, self._chosen))
-            self._tokens, self._filled_at, self._slowed_at = min(self._tokens, 0.0), now, now
+            self._tokens, self._filled_at, self._slowed_at = debt, now, now
         self._slow_until = now + _SLOW_FOR
         self.limited = True

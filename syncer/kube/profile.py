@@ -1,7 +1,7 @@
 """One context of a kubeconfig, checked, and with every file that it names read."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 from urllib.parse import quote
 
@@ -31,9 +31,7 @@ class Profile:
     def parse(cls, cluster: Fields, user: Fields, files: Files) -> Self:
         url = _server(cluster)
         if url.scheme == "http":  # As kubectl does, send no credential in the clear.
-            user = Fields(
-                {k: v for k, v in user.values.items() if _is_as(k)}, user.where, user.folder
-            )
+            user = replace(user, values={k: v for k, v in user.values.items() if _is_as(k)})
         tls = _tls(cluster, user, files)
         login = _login(user, url, files)
         issuer: Plugin | Oidc | None = None
@@ -96,7 +94,7 @@ def _login(user: Fields, server: URL, files: Files) -> Obj:
         if not token:
             raise InputError(f"tokenFile {path} is empty. Put the token in it.")
         return {"token": token}
-    if token := clean_token(user.text("token"), f"{user.where}: `token`"):
+    if token := clean_token(user.text("token"), user.where("token")):
         return {"token": token}
     if name := user.text("username"):
         return {"username": name, "password": user.text("password")}

@@ -24,10 +24,8 @@ def _parse(text: str, origin: str) -> URL:
         url = URL(text.strip())
     except ValueError:
         url = URL()
-    if url.scheme.startswith("socks"):
-        raise InputError(f"{origin} is a SOCKS proxy, which is not supported. Use an HTTP proxy.")
-    if url.scheme not in ("http", "https") or not url.host:
-        raise InputError(f"{origin} is not a proxy's URL. Write it as http://HOST:PORT.")
+    if url.scheme not in ("http", "https", "socks5", "socks5h") or not url.host:
+        raise InputError(f"{origin} is not a proxy's URL. Write http, https or socks5://HOST:PORT.")
     return url
 
 
