@@ -6,7 +6,9 @@ now runs anything else is not ours and is never signalled.
 
 import json
 import os
+import subprocess
 import sys
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -36,15 +38,17 @@ class Processes:
         self.folder.mkdir(exist_ok=True)
         gate, opener = os.pipe()
         with open(gate, "rb"), open(opener, "wb", 0) as go, self.log(name).open("wb") as log:
-            streams = enumerate((gate, log.fileno(), log.fileno()))
-            pid = os.posix_spawn(
-                _GATE[0],
+            child = subprocess.Popen(
                 [*_GATE, *argv],
-                {**os.environ, **env},
-                file_actions=[(os.POSIX_SPAWN_DUP2, source, to) for to, source in streams],
-                setsid=True,
+                stdin=gate,
+                stdout=log,
+                stderr=log,
+                env={**os.environ, **env},
+                start_new_session=True,
             )
-            self.record(name, pid, argv)
+            # So that it leaves no zombie, whichever process stops it.
+            threading.Thread(target=child.wait, daemon=True).start()
+            self.record(name, child.pid, argv)
             go.write(b"\n")
 
     def record(self, name: str, pid: int, argv: Sequence[str]) -> None:
@@ -78,8 +82,6 @@ class Processes:
         for process in found:
             while not _released(process):
                 time.sleep(0.01)
-            with suppress(ChildProcessError):
-                os.waitpid(process.pid, os.WNOHANG)
 
     def stop_all(self) -> None:
         """The keeper goes last, to finish the job if we are killed halfway."""
