@@ -18,6 +18,8 @@ from syncer.api.policy import FOLLOWABLE
 PRESERVE = "x-kubernetes-preserve-unknown-fields"
 VALIDATIONS = "x-kubernetes-validations"
 _PROTECTED = f"a copy keeps its kind, apiVersion, name, namespace and {PREFIX} marks"
+# Keys cannot have a pattern, and the exact expression is over the cost limit.
+_ROUGH_KEY = "^[-A-Za-z0-9_./]+$"
 _VARIABLES = {
     "pattern": r"^([^$]|\$+[^${]|\$\$+\{|\$\{member\.(name|labels\."
     + LABEL_KEY.pattern
@@ -51,7 +53,7 @@ def _says_where() -> str:
         for known in builtin_kinds()
         if known.namespaced
         for name in known.names
-        for group in (("", f".{known.group}") if known.group else ("",))
+        for group in ("", f".{known.group}")
     ]
     unversioned = "k.lowerAscii().replace('.v1', '').replace('.v2', '')"
     needs_none = f"!self.kinds.exists(k, {unversioned} in {spellings})"
@@ -103,7 +105,11 @@ def additions() -> dict[str, Obj]:
             (
                 _any_filled("matchLabels", "matchExpressions"),
                 'give matchLabels or matchExpressions; to select all, list the name "*" instead',
-            )
+            ),
+            (
+                f"!has(self.matchLabels) || self.matchLabels.all(k, k.matches('{_ROUGH_KEY}'))",
+                "a key of matchLabels is not a label key",
+            ),
         ),
         "ResourceFilter": _rules(
             (_any_of(*filter_fields), f"give at least one of {', '.join(filter_fields)}")

@@ -14,11 +14,10 @@ from typing import Any
 import yaml
 
 from syncer.api.scalars import doubt, resolve
-from syncer.api.text import JSON_LITERAL, LineError, decode, events
+from syncer.api.text import JSON_LITERAL, MAX_DEPTH, TOO_DEEP, LineError, decode, events
 from syncer.errors import InputError
 
 MAX_BYTES = 16 * 2**20
-MAX_DEPTH = 100
 MAX_VALUES = 500_000
 
 FieldPath = Sequence[str | int]
@@ -180,7 +179,7 @@ class _Composer:
         self._values += node.values
         self._characters += node.characters
         if depth + node.height > MAX_DEPTH:
-            raise LineError(line, f"nesting is over the limit of {MAX_DEPTH} levels")
+            raise LineError(line, TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_BYTES:
             raise LineError(
                 line,
@@ -204,6 +203,8 @@ def _scalar(line: int, event: yaml.ScalarEvent) -> _Node:
     elif tag not in (None, f"{_TAG}str") and tag not in _TYPED_TAGS:
         raise _unknown_tag(line)
     value = resolve(text) if unquoted or tag in _TYPED_TAGS else text
+    if tag in _TYPED_TAGS and isinstance(value, str):
+        raise LineError(line, "not a value that Kubernetes can hold; if it is text, quote it")
     return _Node(line, value, text, unquoted, characters=len(text))
 
 

@@ -29,7 +29,7 @@ _EXPECTED = {
 _GIVEN = {
     bool: "a boolean",
     dict: "a map",
-    float: "a number",
+    float: "a decimal",
     int: "a number",
     list: "a list",
     str: "text",
@@ -114,6 +114,8 @@ def _type_advice(kind: str, given: Any) -> str:
         return "; fill it in or remove it"
     if kind == "string_type" and isinstance(given, int | float):
         return "; put quotes around it"
+    if kind == "int_type" and isinstance(given, float):
+        return "; write it without a decimal point"
     if kind == "list_type":
         return "; put it in [ ], or start each entry with '- '"
     if kind in ("bool_type", "int_type") and isinstance(given, str):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -28,8 +29,9 @@ class Syntax:
         if self.accepts(text):
             return text
         advice = f"use {self.rule}, {self.max_length} characters at most"
-        if self.accepts(tidied := text.strip().lower()):
-            advice = f"did you mean {tidied!r}?"
+        tidied = normalize("NFKC", text).strip()
+        if meant := next(filter(self.accepts, (tidied, tidied.lower())), None):
+            advice = f"did you mean {meant!r}?"
         raise ValueError(f"{shown(text)} is not {self.what}; {advice}")
 
     def __get_pydantic_core_schema__(self, source: Any, inner: GetCoreSchemaHandler) -> CoreSchema:
@@ -103,7 +105,7 @@ def matches_pattern(pattern: str, name: str) -> bool:
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The choice most like `word`, letter case aside, if any is close."""
     by_folded = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word[:100].lower(), by_folded, n=1, cutoff=cutoff)
+    close = get_close_matches(normalize("NFKC", word[:100]).lower(), by_folded, n=1, cutoff=cutoff)
     return by_folded[close[0]] if close else None
 
 

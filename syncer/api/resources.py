@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from syncer.api.builtin_kinds import near_miss
 from syncer.api.documents import Document, FieldPath
 from syncer.api.findings import ConfigError, Fault, Finding, faults_of, format_field
+from syncer.api.last_applied import with_applied_nulls
 from syncer.api.member import MemberCluster
 from syncer.api.model import API_VERSION, Resource
 from syncer.api.names import nearest, shown
@@ -61,7 +62,7 @@ def _parse(model: type[R], obj: Any) -> R:
 
 def _validate(model: type[R], obj: Any) -> tuple[R | None, list[Fault]]:
     try:
-        return model.model_validate(obj, by_name=False), []
+        return model.model_validate(with_applied_nulls(obj), by_name=False), []
     except ValidationError as error:
         return None, faults_of(error, model)
 

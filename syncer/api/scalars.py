@@ -26,7 +26,7 @@ _WORDS = {
 }
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO]?[0-7]+|0[bB][01]+|0|[1-9][0-9]*)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]++|[0-9]++(\.[0-9]*+)?)([eE][-+]?[0-9]++)?")
-_NOT_FINITE = re.compile(r"[-+]?\.(inf|nan)", re.IGNORECASE)
+_NOT_FINITE = re.compile(r"[-+]?(\.(inf|Inf|INF|nan|NaN|NAN)|NaN|Infinity)")
 
 
 def resolve(text: str) -> Scalar:
@@ -52,7 +52,7 @@ def doubt(text: str) -> str | None:
         return 'has no value, which would remove the field; write null if that is meant, or ""'
     if isinstance(value, str):
         if _NOT_FINITE.fullmatch(text) or _FLOAT.fullmatch(text):
-            return "is out of range for a number; put quotes around it"
+            return "is not a number that Kubernetes can hold; put quotes around it if it is text"
         if text[0] in "\u201c\u201e\u2018" and text[-1] in "\u201c\u201d\u2019":
             return "is in typographic quotes; use straight ones"
         return None

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 import yaml
 
 JSON_LITERAL = "json"
+MAX_DEPTH = 100
+TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
 
 # UTF-32's little-endian mark begins with UTF-16's, so it goes first.
 _MARKS = (
@@ -29,13 +31,15 @@ _BRACKETS = {
     "}": yaml.MappingEndEvent(),
     "]": yaml.SequenceEndEvent(),
 }
+_QUOTED = re.compile(r""""[^"\\]*"|'[^']*'|(^|\s)#.*""")
 _HINTS = (
     (r"^ *\t|^ *- *\t", "indent with spaces, not tabs"),
     (r"^(<{7}|={7}|>{7})", "resolve the merge conflict"),
+    (r"^\s*```", "remove the Markdown fences"),
     (r"\{\{", "render the template first"),
     (r"(^|\s)(//|/\*)", "comments start with '#'"),
     ("[\u00a0\u2000-\u200b\u202f\u3000]", "replace the no-break or wide spaces with plain ones"),
-    (r"[\[,:-]\s*\*", "put quotes around a value that starts with '*'"),
+    (r"([\[,]|[:-]\s)\s*\*[^\w]", "put quotes around a value that starts with '*'"),
     (r"[\[{,].*\$\{", "inside [] or {}, put quotes around a value that holds '${'"),
     (r'"[^"]*\\', "put a value that holds backslashes in single quotes"),
 )
@@ -124,13 +128,18 @@ def _yaml_events(text: str) -> Iterator[tuple[int, yaml.Event]]:
 def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> LineError:
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     numbers = [min(mark.line + 1, len(lines)) for mark in marks] or [1]
+    # Looking ahead, libyaml can reach its own limit before we have counted to ours.
+    if "nesting depth" in (error.problem or ""):
+        return LineError(numbers[0], TOO_DEEP)
     # libyaml's messages are fixed phrases; those of the pure Python parser quote the text.
     cause = (
         f"not valid YAML or JSON ({error.problem})" if yaml.__with_libyaml__ else "not valid YAML"
     )
-    for number in numbers:
+    # A parser often trips one line after the mistake.
+    for number in (*numbers, max(numbers[0] - 1, 1)):
+        bare = _QUOTED.sub(" ", lines[number - 1][:500])
         for pattern, hint in _HINTS:
-            if re.search(pattern, lines[number - 1][:500]):
+            if re.search(pattern, bare + " "):
                 return LineError(number, f"{cause}; {hint}")
     since = f" from line {numbers[-1]} on" if numbers[-1] != numbers[0] else ""
     return LineError(numbers[0], f"{cause}; check the indentation, quotes and brackets{since}")

@@ -143,6 +143,8 @@ spec:
                           && size(self.matchExpressions) > 0
                         message: give matchLabels or matchExpressions; to select all, list the name "*"
                           instead
+                      - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                        message: a key of matchLabels is not a label key
                     names:
                       description: Objects by name; * matches any run of characters.
                       items:
@@ -206,26 +208,34 @@ spec:
                           && size(self.matchExpressions) > 0
                         message: give matchLabels or matchExpressions; to select all, list the name "*"
                           instead
+                      - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                        message: a key of matchLabels is not a label key
                   required:
                   - kinds
                   type: object
                   x-kubernetes-validations:
                   - rule: has(self.namespaces) || has(self.namespaceSelector) || !self.kinds.exists(k,
-                      k.lowerAscii().replace('.v1', '').replace('.v2', '') in ['*', 'configmap', 'configmaps',
-                      'cm', 'endpoints', 'endpoints', 'ep', 'event', 'events', 'ev', 'limitrange', 'limitranges',
-                      'limits', 'persistentvolumeclaim', 'persistentvolumeclaims', 'pvc', 'pod', 'pods',
-                      'po', 'podtemplate', 'podtemplates', 'replicationcontroller', 'replicationcontrollers',
-                      'rc', 'resourcequota', 'resourcequotas', 'quota', 'secret', 'secrets', 'service',
-                      'services', 'svc', 'serviceaccount', 'serviceaccounts', 'sa', 'controllerrevision',
-                      'controllerrevision.apps', 'controllerrevisions', 'controllerrevisions.apps', 'daemonset',
-                      'daemonset.apps', 'daemonsets', 'daemonsets.apps', 'ds', 'ds.apps', 'deployment',
-                      'deployment.apps', 'deployments', 'deployments.apps', 'deploy', 'deploy.apps', 'replicaset',
-                      'replicaset.apps', 'replicasets', 'replicasets.apps', 'rs', 'rs.apps', 'statefulset',
-                      'statefulset.apps', 'statefulsets', 'statefulsets.apps', 'sts', 'sts.apps', 'horizontalpodautoscaler',
-                      'horizontalpodautoscaler.autoscaling', 'horizontalpodautoscalers', 'horizontalpodautoscalers.autoscaling',
-                      'hpa', 'hpa.autoscaling', 'cronjob', 'cronjob.batch', 'cronjobs', 'cronjobs.batch',
-                      'cj', 'cj.batch', 'job', 'job.batch', 'jobs', 'jobs.batch', 'lease', 'lease.coordination.k8s.io',
-                      'leases', 'leases.coordination.k8s.io', 'endpointslice', 'endpointslice.discovery.k8s.io',
+                      k.lowerAscii().replace('.v1', '').replace('.v2', '') in ['*', 'configmap', 'configmap.',
+                      'configmaps', 'configmaps.', 'cm', 'cm.', 'endpoints', 'endpoints.', 'endpoints',
+                      'endpoints.', 'ep', 'ep.', 'event', 'event.', 'events', 'events.', 'ev', 'ev.',
+                      'limitrange', 'limitrange.', 'limitranges', 'limitranges.', 'limits', 'limits.',
+                      'persistentvolumeclaim', 'persistentvolumeclaim.', 'persistentvolumeclaims', 'persistentvolumeclaims.',
+                      'pvc', 'pvc.', 'pod', 'pod.', 'pods', 'pods.', 'po', 'po.', 'podtemplate', 'podtemplate.',
+                      'podtemplates', 'podtemplates.', 'replicationcontroller', 'replicationcontroller.',
+                      'replicationcontrollers', 'replicationcontrollers.', 'rc', 'rc.', 'resourcequota',
+                      'resourcequota.', 'resourcequotas', 'resourcequotas.', 'quota', 'quota.', 'secret',
+                      'secret.', 'secrets', 'secrets.', 'service', 'service.', 'services', 'services.',
+                      'svc', 'svc.', 'serviceaccount', 'serviceaccount.', 'serviceaccounts', 'serviceaccounts.',
+                      'sa', 'sa.', 'controllerrevision', 'controllerrevision.apps', 'controllerrevisions',
+                      'controllerrevisions.apps', 'daemonset', 'daemonset.apps', 'daemonsets', 'daemonsets.apps',
+                      'ds', 'ds.apps', 'deployment', 'deployment.apps', 'deployments', 'deployments.apps',
+                      'deploy', 'deploy.apps', 'replicaset', 'replicaset.apps', 'replicasets', 'replicasets.apps',
+                      'rs', 'rs.apps', 'statefulset', 'statefulset.apps', 'statefulsets', 'statefulsets.apps',
+                      'sts', 'sts.apps', 'horizontalpodautoscaler', 'horizontalpodautoscaler.autoscaling',
+                      'horizontalpodautoscalers', 'horizontalpodautoscalers.autoscaling', 'hpa', 'hpa.autoscaling',
+                      'cronjob', 'cronjob.batch', 'cronjobs', 'cronjobs.batch', 'cj', 'cj.batch', 'job',
+                      'job.batch', 'jobs', 'jobs.batch', 'lease', 'lease.coordination.k8s.io', 'leases',
+                      'leases.coordination.k8s.io', 'endpointslice', 'endpointslice.discovery.k8s.io',
                       'endpointslices', 'endpointslices.discovery.k8s.io', 'ingress', 'ingress.networking.k8s.io',
                       'ingresses', 'ingresses.networking.k8s.io', 'ing', 'ing.networking.k8s.io', 'networkpolicy',
                       'networkpolicy.networking.k8s.io', 'networkpolicies', 'networkpolicies.networking.k8s.io',
@@ -318,6 +328,8 @@ spec:
                           && size(self.matchExpressions) > 0
                         message: give matchLabels or matchExpressions; to select all, list the name "*"
                           instead
+                      - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                        message: a key of matchLabels is not a label key
                     names:
                       description: Objects by name; * matches any run of characters.
                       items:
@@ -381,6 +393,8 @@ spec:
                           && size(self.matchExpressions) > 0
                         message: give matchLabels or matchExpressions; to select all, list the name "*"
                           instead
+                      - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                        message: a key of matchLabels is not a label key
                   type: object
                   x-kubernetes-validations:
                   - rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector) || has(self.names)
@@ -454,6 +468,8 @@ spec:
                         && size(self.matchExpressions) > 0
                       message: give matchLabels or matchExpressions; to select all, list the name "*"
                         instead
+                    - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                      message: a key of matchLabels is not a label key
                 type: object
                 x-kubernetes-validations:
                 - rule: has(self.names) || has(self.labelSelector)
@@ -543,6 +559,8 @@ spec:
                               && size(self.matchExpressions) > 0
                             message: give matchLabels or matchExpressions; to select all, list the name
                               "*" instead
+                          - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                            message: a key of matchLabels is not a label key
                       type: object
                       x-kubernetes-validations:
                       - rule: has(self.names) || has(self.labelSelector)
@@ -626,6 +644,8 @@ spec:
                                 && size(self.matchExpressions) > 0
                               message: give matchLabels or matchExpressions; to select all, list the name
                                 "*" instead
+                            - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                              message: a key of matchLabels is not a label key
                           names:
                             description: Objects by name; * matches any run of characters.
                             items:
@@ -690,6 +710,8 @@ spec:
                                 && size(self.matchExpressions) > 0
                               message: give matchLabels or matchExpressions; to select all, list the name
                                 "*" instead
+                            - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                              message: a key of matchLabels is not a label key
                         type: object
                         x-kubernetes-validations:
                         - rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector)
@@ -947,6 +969,8 @@ spec:
                                 && size(self.matchExpressions) > 0
                               message: give matchLabels or matchExpressions; to select all, list the name
                                 "*" instead
+                            - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                              message: a key of matchLabels is not a label key
                           names:
                             description: Objects by name; * matches any run of characters.
                             items:
@@ -1011,6 +1035,8 @@ spec:
                                 && size(self.matchExpressions) > 0
                               message: give matchLabels or matchExpressions; to select all, list the name
                                 "*" instead
+                            - rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
+                              message: a key of matchLabels is not a label key
                         type: object
                         x-kubernetes-validations:
                         - rule: has(self.kinds) || has(self.namespaces) || has(self.namespaceSelector)
