@@ -143,6 +143,8 @@ spec:
                         rule: has(self.matchLabels) && size(self.matchLabels) > 0
                           || has(self.matchExpressions) && size(self.matchExpressions)
                           > 0
+                      - message: a key of matchLabels is not a label key
+                        rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
                     names:
                       description: Objects by name; * matches any run of characters.
                       items:
@@ -210,6 +212,8 @@ spec:
                         rule: has(self.matchLabels) && size(self.matchLabels) > 0
                           || has(self.matchExpressions) && size(self.matchExpressions)
                           > 0
+                      - message: a key of matchLabels is not a label key
+                        rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
                     namespaces:
                       description: Namespaces by name; * matches any run of characters.
                       items:
@@ -349,6 +353,9 @@ spec:
                               rule: has(self.matchLabels) && size(self.matchLabels)
                                 > 0 || has(self.matchExpressions) && size(self.matchExpressions)
                                 > 0
+                            - message: a key of matchLabels is not a label key
+                              rule: '!has(self.matchLabels) || self.matchLabels.all(k,
+                                k.matches(''^[-A-Za-z0-9_./]+$''))'
                           names:
                             description: Objects by name; * matches any run of characters.
                             items:
@@ -416,6 +423,9 @@ spec:
                               rule: has(self.matchLabels) && size(self.matchLabels)
                                 > 0 || has(self.matchExpressions) && size(self.matchExpressions)
                                 > 0
+                            - message: a key of matchLabels is not a label key
+                              rule: '!has(self.matchLabels) || self.matchLabels.all(k,
+                                k.matches(''^[-A-Za-z0-9_./]+$''))'
                           namespaces:
                             description: Namespaces by name; * matches any run of
                               characters.
@@ -503,6 +513,8 @@ spec:
                       rule: has(self.matchLabels) && size(self.matchLabels) > 0 ||
                         has(self.matchExpressions) && size(self.matchExpressions)
                         > 0
+                    - message: a key of matchLabels is not a label key
+                      rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
                   names:
                     description: Members by name; * matches any run of characters.
                     items:
@@ -709,6 +721,9 @@ spec:
                             rule: has(self.matchLabels) && size(self.matchLabels)
                               > 0 || has(self.matchExpressions) && size(self.matchExpressions)
                               > 0
+                          - message: a key of matchLabels is not a label key
+                            rule: '!has(self.matchLabels) || self.matchLabels.all(k,
+                              k.matches(''^[-A-Za-z0-9_./]+$''))'
                         names:
                           description: Members by name; * matches any run of characters.
                           items:
@@ -867,6 +882,9 @@ spec:
                               rule: has(self.matchLabels) && size(self.matchLabels)
                                 > 0 || has(self.matchExpressions) && size(self.matchExpressions)
                                 > 0
+                            - message: a key of matchLabels is not a label key
+                              rule: '!has(self.matchLabels) || self.matchLabels.all(k,
+                                k.matches(''^[-A-Za-z0-9_./]+$''))'
                           names:
                             description: Objects by name; * matches any run of characters.
                             items:
@@ -934,6 +952,9 @@ spec:
                               rule: has(self.matchLabels) && size(self.matchLabels)
                                 > 0 || has(self.matchExpressions) && size(self.matchExpressions)
                                 > 0
+                            - message: a key of matchLabels is not a label key
+                              rule: '!has(self.matchLabels) || self.matchLabels.all(k,
+                                k.matches(''^[-A-Za-z0-9_./]+$''))'
                           namespaces:
                             description: Namespaces by name; * matches any run of
                               characters.
@@ -1043,6 +1064,8 @@ spec:
                         rule: has(self.matchLabels) && size(self.matchLabels) > 0
                           || has(self.matchExpressions) && size(self.matchExpressions)
                           > 0
+                      - message: a key of matchLabels is not a label key
+                        rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
                     names:
                       description: Objects by name; * matches any run of characters.
                       items:
@@ -1110,6 +1133,8 @@ spec:
                         rule: has(self.matchLabels) && size(self.matchLabels) > 0
                           || has(self.matchExpressions) && size(self.matchExpressions)
                           > 0
+                      - message: a key of matchLabels is not a label key
+                        rule: '!has(self.matchLabels) || self.matchLabels.all(k, k.matches(''^[-A-Za-z0-9_./]+$''))'
                     namespaces:
                       description: Namespaces by name; * matches any run of characters.
                       items:
@@ -1127,34 +1152,41 @@ spec:
                       all is spelled namespaces: ["*"]'
                     rule: has(self.namespaces) || has(self.namespaceSelector) || !self.kinds.exists(k,
                       k.lowerAscii().replace('.v1', '').replace('.v2', '') in ['*',
-                      'configmap', 'configmaps', 'cm', 'endpoints', 'endpoints', 'ep',
-                      'event', 'events', 'ev', 'limitrange', 'limitranges', 'limits',
-                      'persistentvolumeclaim', 'persistentvolumeclaims', 'pvc', 'pod',
-                      'pods', 'po', 'podtemplate', 'podtemplates', 'replicationcontroller',
-                      'replicationcontrollers', 'rc', 'resourcequota', 'resourcequotas',
-                      'quota', 'secret', 'secrets', 'service', 'services', 'svc',
-                      'serviceaccount', 'serviceaccounts', 'sa', 'controllerrevision',
-                      'controllerrevision.apps', 'controllerrevisions', 'controllerrevisions.apps',
-                      'daemonset', 'daemonset.apps', 'daemonsets', 'daemonsets.apps',
-                      'ds', 'ds.apps', 'deployment', 'deployment.apps', 'deployments',
-                      'deployments.apps', 'deploy', 'deploy.apps', 'replicaset', 'replicaset.apps',
-                      'replicasets', 'replicasets.apps', 'rs', 'rs.apps', 'statefulset',
-                      'statefulset.apps', 'statefulsets', 'statefulsets.apps', 'sts',
-                      'sts.apps', 'horizontalpodautoscaler', 'horizontalpodautoscaler.autoscaling',
-                      'horizontalpodautoscalers', 'horizontalpodautoscalers.autoscaling',
-                      'hpa', 'hpa.autoscaling', 'cronjob', 'cronjob.batch', 'cronjobs',
-                      'cronjobs.batch', 'cj', 'cj.batch', 'job', 'job.batch', 'jobs',
-                      'jobs.batch', 'lease', 'lease.coordination.k8s.io', 'leases',
-                      'leases.coordination.k8s.io', 'endpointslice', 'endpointslice.discovery.k8s.io',
-                      'endpointslices', 'endpointslices.discovery.k8s.io', 'ingress',
-                      'ingress.networking.k8s.io', 'ingresses', 'ingresses.networking.k8s.io',
-                      'ing', 'ing.networking.k8s.io', 'networkpolicy', 'networkpolicy.networking.k8s.io',
-                      'networkpolicies', 'networkpolicies.networking.k8s.io', 'netpol',
-                      'netpol.networking.k8s.io', 'poddisruptionbudget', 'poddisruptionbudget.policy',
-                      'poddisruptionbudgets', 'poddisruptionbudgets.policy', 'pdb',
-                      'pdb.policy', 'role', 'role.rbac.authorization.k8s.io', 'roles',
-                      'roles.rbac.authorization.k8s.io', 'rolebinding', 'rolebinding.rbac.authorization.k8s.io',
-                      'rolebindings', 'rolebindings.rbac.authorization.k8s.io', 'csistoragecapacity',
+                      'configmap', 'configmap.', 'configmaps', 'configmaps.', 'cm',
+                      'cm.', 'endpoints', 'endpoints.', 'endpoints', 'endpoints.',
+                      'ep', 'ep.', 'event', 'event.', 'events', 'events.', 'ev', 'ev.',
+                      'limitrange', 'limitrange.', 'limitranges', 'limitranges.',
+                      'limits', 'limits.', 'persistentvolumeclaim', 'persistentvolumeclaim.',
+                      'persistentvolumeclaims', 'persistentvolumeclaims.', 'pvc',
+                      'pvc.', 'pod', 'pod.', 'pods', 'pods.', 'po', 'po.', 'podtemplate',
+                      'podtemplate.', 'podtemplates', 'podtemplates.', 'replicationcontroller',
+                      'replicationcontroller.', 'replicationcontrollers', 'replicationcontrollers.',
+                      'rc', 'rc.', 'resourcequota', 'resourcequota.', 'resourcequotas',
+                      'resourcequotas.', 'quota', 'quota.', 'secret', 'secret.', 'secrets',
+                      'secrets.', 'service', 'service.', 'services', 'services.',
+                      'svc', 'svc.', 'serviceaccount', 'serviceaccount.', 'serviceaccounts',
+                      'serviceaccounts.', 'sa', 'sa.', 'controllerrevision', 'controllerrevision.apps',
+                      'controllerrevisions', 'controllerrevisions.apps', 'daemonset',
+                      'daemonset.apps', 'daemonsets', 'daemonsets.apps', 'ds', 'ds.apps',
+                      'deployment', 'deployment.apps', 'deployments', 'deployments.apps',
+                      'deploy', 'deploy.apps', 'replicaset', 'replicaset.apps', 'replicasets',
+                      'replicasets.apps', 'rs', 'rs.apps', 'statefulset', 'statefulset.apps',
+                      'statefulsets', 'statefulsets.apps', 'sts', 'sts.apps', 'horizontalpodautoscaler',
+                      'horizontalpodautoscaler.autoscaling', 'horizontalpodautoscalers',
+                      'horizontalpodautoscalers.autoscaling', 'hpa', 'hpa.autoscaling',
+                      'cronjob', 'cronjob.batch', 'cronjobs', 'cronjobs.batch', 'cj',
+                      'cj.batch', 'job', 'job.batch', 'jobs', 'jobs.batch', 'lease',
+                      'lease.coordination.k8s.io', 'leases', 'leases.coordination.k8s.io',
+                      'endpointslice', 'endpointslice.discovery.k8s.io', 'endpointslices',
+                      'endpointslices.discovery.k8s.io', 'ingress', 'ingress.networking.k8s.io',
+                      'ingresses', 'ingresses.networking.k8s.io', 'ing', 'ing.networking.k8s.io',
+                      'networkpolicy', 'networkpolicy.networking.k8s.io', 'networkpolicies',
+                      'networkpolicies.networking.k8s.io', 'netpol', 'netpol.networking.k8s.io',
+                      'poddisruptionbudget', 'poddisruptionbudget.policy', 'poddisruptionbudgets',
+                      'poddisruptionbudgets.policy', 'pdb', 'pdb.policy', 'role',
+                      'role.rbac.authorization.k8s.io', 'roles', 'roles.rbac.authorization.k8s.io',
+                      'rolebinding', 'rolebinding.rbac.authorization.k8s.io', 'rolebindings',
+                      'rolebindings.rbac.authorization.k8s.io', 'csistoragecapacity',
                       'csistoragecapacity.storage.k8s.io', 'csistoragecapacities',
                       'csistoragecapacities.storage.k8s.io'])
                 maxItems: 64
