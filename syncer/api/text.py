@@ -135,8 +135,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> LineError:
     cause = (
         f"not valid YAML or JSON ({error.problem})" if yaml.__with_libyaml__ else "not valid YAML"
     )
-    # A parser often trips one line after the mistake.
-    for number in (*numbers, max(numbers[0] - 1, 1)):
+    # A parser often trips a line or two after the mistake.
+    for number in (*numbers, max(numbers[0] - 1, 1), max(numbers[0] - 2, 1)):
         bare = _QUOTED.sub(" ", lines[number - 1][:500])
         for pattern, hint in _HINTS:
             if re.search(pattern, bare + " "):

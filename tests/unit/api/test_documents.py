@@ -87,6 +87,7 @@ def test_a_field_has_its_line_and_a_missing_one_its_parent_s(text):
         ("a: {<<: s3cret}", 1, "takes a map"),
         ('a: "C:\\s3cret"', 1, "single quotes"),
         ("```yaml\na: s3cret\n```", 1, "Markdown"),
+        ('// s3cret\n{\n"a": 1}', 1, "comments start with '#'"),
         ('{\n// s3cret\n"a": 1}', 2, "comments start with '#'"),
         ('{"a":\n"s3cret\\ud83d"}', 2, "surrogate"),
         ('{"s3cret": NaN}', 1, "Kubernetes can hold"),
