@@ -18,6 +18,8 @@ SUSPEND = f"{PREFIX}suspend"
 ALLOW_DELETE = f"{PREFIX}allow-delete"
 # A label on what `syncer join` makes; such a Secret is never a source.
 JOINED = f"{PREFIX}joined"
+# A label on the admission objects of a guard; its value is the owner id.
+GUARD = f"{PREFIX}guard"
 
 LOCAL_SUFFIX = "-local"
 

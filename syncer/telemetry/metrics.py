@@ -1,14 +1,18 @@
 """Every metric that we export. Names and labels are public, and no label names an object."""
 
+from collections.abc import Callable, Iterable
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
     GCCollector,
     Histogram,
+    Metric,
     PlatformCollector,
     ProcessCollector,
 )
+from prometheus_client.registry import Collector
 
 from syncer import __version__
 
@@ -16,9 +20,22 @@ from syncer import __version__
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
+class _Hooks(Collector):
+    def __init__(self, hooks: list[Callable[[], None]]) -> None:
+        self._hooks = hooks
+
+    def collect(self) -> Iterable[Metric]:
+        for hook in self._hooks:
+            hook()
+        return ()
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
+        # Gauges that mirror the engine are filled when asked for, which costs nothing in between.
+        self.before_scrape: list[Callable[[], None]] = []
+        registry.register(_Hooks(self.before_scrape))
         for collector in (ProcessCollector, PlatformCollector, GCCollector):
             collector(registry=registry)
 

@@ -1,0 +1,163 @@
+"""Lists one kind in one scope, then watches it, and tells a sink what it sees.
+
+The sink ends up equal to the server. It is not told of every change: after a gap we list again
+and work out the deletes, and `live` is false for whatever we learn that way.
+"""
+
+import asyncio
+import random
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from syncer.api.catalog import Resource
+from syncer.api.objects import Key, Obj
+from syncer.kube.errors import ApiError, KubeError, Unreachable
+from syncer.kube.link import Link
+from syncer.kube.listing import LineSplitter, pages, parse
+from syncer.kube.waiting import backoff
+
+# The longest that a silent watch goes unnoticed, give or take a tenth.
+WATCH_SECONDS = 240.0
+LONGEST_RETRY = 20
+
+
+class Sink(Protocol):
+    def store(self, key: Key, obj: Obj, *, live: bool) -> None: ...
+
+    def forget(self, key: Key, *, live: bool) -> None: ...
+
+    def stored(self, namespace: str) -> Iterable[Key]:
+        """The keys held in one namespace, or in all for ""."""
+
+
+@dataclass(frozen=True)
+class Query:
+    resource: Resource
+    selectors: Mapping[str, str] = field(default_factory=dict)
+    watch_seconds: float = WATCH_SECONDS
+
+
+class Informer:
+    def __init__(
+        self, link: Link, query: Query, namespace: str, sink: Sink, on_change: Callable[[], None]
+    ) -> None:
+        # The sink has held a complete list; and holds one that a watch is keeping current.
+        self.listed = self.fresh = False
+        self.error: KubeError | None = None
+        self._link = link
+        self._query = query
+        self._namespace = namespace
+        self._path = query.resource.collection(namespace)
+        self._sink = sink
+        self._on_change = on_change
+        self._version = ""
+        self._failures = 0
+
+    @property
+    def forbidden(self) -> bool:
+        return isinstance(self.error, ApiError) and self.error.code == 403
+
+    async def run(self) -> None:
+        while True:
+            await self._link.wait_up()
+            try:
+                async with self._link.in_use():
+                    await self._list()
+                    while await self._watch() or await self._can_resume():
+                        pass
+                self.fresh = False
+            except KubeError as error:
+                self.fresh = False
+                await self._recover(error)
+
+    async def _list(self) -> None:
+        unseen = set(self._sink.stored(self._namespace))
+        async for items, version in pages(self._link.client, self._path, self._query.selectors):
+            for item in items:
+                unseen.discard(key := self._key(item))
+                self._sink.store(key, item, live=False)
+            self._version = version
+        for key in unseen:
+            self._sink.forget(key, live=False)
+        self.listed = self.fresh = True
+        self._on_change()
+
+    async def _watch(self) -> bool:
+        """True when the server ended it on schedule, false when it was cut short."""
+        client, clock = self._link.client, asyncio.get_running_loop().time
+        seconds = max(1, int(self._query.watch_seconds * random.uniform(0.5, 1)))
+        params = {
+            **self._query.selectors,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version,
+            "timeoutSeconds": str(seconds),
+        }
+        started, splitter, opened = clock(), LineSplitter(), False
+        try:
+            async with client.stream(
+                self._path, params=params, deadline=seconds * 1.1 + 2
+            ) as chunks:
+                opened = True
+                self._report(None)
+                async for chunk in chunks:
+                    for line in splitter.feed(chunk):
+                        self._apply(parse(client, line))
+        except Unreachable:
+            if not opened:
+                raise
+            return False
+        finally:
+            if clock() - started >= 1:
+                self._failures = 0
+        return clock() - started >= seconds - 0.5
+
+    def _apply(self, event: Obj) -> None:
+        obj = event["object"]
+        if event["type"] == "ERROR":
+            raise ApiError.from_status(self._link.client.name, obj)
+        self._version = obj["metadata"]["resourceVersion"]
+        if event["type"] == "DELETED":
+            self._sink.forget(self._key(obj), live=True)
+        elif event["type"] != "BOOKMARK":
+            self._sink.store(self._key(obj), obj, live=True)
+
+    async def _can_resume(self) -> bool:
+        """After a cut. A watch from the future of a restored cluster would stay silent."""
+        self.fresh = False
+        await self._pause()
+        await self._link.doubt()
+        now = await self._link.client.get(
+            self._path, params={**self._query.selectors, "limit": "1"}
+        )
+        current = now["metadata"].get("resourceVersion", "")
+        self.fresh = (current + self._version).isdigit() and int(current) >= int(self._version or 0)
+        return self.fresh
+
+    async def _recover(self, error: KubeError) -> None:
+        if isinstance(error, Unreachable) and not await self._link.doubt():
+            return
+        code = error.code if isinstance(error, ApiError) else None
+        if code == 404:
+            self._link.expect_new_kinds()
+        # An expired version is routine, and a fresh CRD answers 404 or 429 for a moment.
+        if code == 403 or self._failures >= 3:
+            self._report(error)
+        await self._pause()
+
+    async def _pause(self) -> None:
+        self._failures += 1
+        await asyncio.sleep(backoff(self._failures, 0.8 if self.forbidden else 0.1, LONGEST_RETRY))
+
+    def _report(self, error: KubeError | None) -> None:
+        changed = (error is None) != (self.error is None)
+        self.error = error
+        if changed:
+            self._on_change()
+
+    def _key(self, obj: Obj) -> Key:
+        metadata = obj["metadata"]
+        namespace = sys.intern(metadata.get("namespace", ""))
+        return Key(self._query.resource.id, namespace, metadata["name"])

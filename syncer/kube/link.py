@@ -1,0 +1,161 @@
+"""Whether a cluster can be used now, which cluster it is, and what it serves.
+
+One failed request proves little: a single kind can hang while the rest works. So nobody but the
+link declares an outage. Others `doubt()`, and the link asks the server. Each time it comes up,
+`admit` sees the cluster's identity before anything else may use it.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from syncer.api.catalog import NAMESPACES, Catalog
+from syncer.api.objects import Key
+from syncer.kube.client import Client
+from syncer.kube.discovery import Discovery
+from syncer.kube.errors import ApiError, KubeError, Unreachable
+from syncer.kube.waiting import Signal, backoff
+
+PROBE_SECONDS = 10
+# Leaves time to list again within half a minute of an outage's end.
+LONGEST_RECONNECT = 15
+
+
+@dataclass(frozen=True)
+class Identity:
+    server: str
+    # Of kube-system; None where we may not read it.
+    uid: str | None
+
+    def same_cluster(self, other: "Identity") -> bool:
+        if self.uid and other.uid:
+            return self.uid == other.uid
+        return self.server.rstrip("/") == other.server.rstrip("/")
+
+
+class Link:
+    def __init__(
+        self, client: Client, *, poll_seconds: float, admit: Callable[[Identity], None]
+    ) -> None:
+        self.client = client
+        self.up = False
+        self.error: KubeError | None = None
+        self.identity: Identity | None = None
+        self.catalog = Catalog()
+        self.version = ""
+        self.changed = Signal()
+        # Called on going up or down and when the catalog changes, before any waiter wakes.
+        self.on_change: Callable[[], None] = lambda: None
+        self._admit = admit
+        self._poll_seconds = poll_seconds
+        self._discovery = Discovery(client)
+        self._users: set[asyncio.Timeout] = set()
+        self._wake = Signal()
+        self._doubts = self._verdicts = 0
+        self._hurried_polls = 0
+
+    async def connect(self) -> None:
+        self.client.accept_server()
+        # Discovery goes first: a booting server forbids everything, and kube-system's 403 would
+        # pass for a lack of rights.
+        catalog = await self._discovery.read(PROBE_SECONDS)
+        identity = await self._identify()
+        with suppress(ApiError):
+            about = await self.client.get("/version", timeout=PROBE_SECONDS)
+            self.version = str(about.get("gitVersion", ""))
+        self._admit(identity)
+        self.up, self.error, self.identity, self.catalog = True, None, identity, catalog
+        self._announce()
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                if self.up:
+                    await self._poll()
+                else:
+                    await self.connect()
+                failures = 0
+            except KubeError as error:
+                self.drop(error)
+                if failures:
+                    await asyncio.sleep(backoff(failures, 0.4, LONGEST_RECONNECT))
+                failures += 1
+
+    def drop(self, error: KubeError) -> None:
+        """Go down, and interrupt everyone who is using the link."""
+        self.up, self.error, self._verdicts = False, error, self._doubts
+        while self._users:
+            self._users.pop().reschedule(0)
+        self._announce()
+
+    async def doubt(self) -> bool:
+        """After a request got no answer: whether the cluster is still there, and the same one."""
+        self._doubts += 1
+        doubt = self._doubts
+        self._wake.notify()
+        await self.changed.until(lambda: not self.up or self._verdicts >= doubt)
+        return self.up
+
+    def expect_new_kinds(self) -> None:
+        """Poll faster for a while: discovery lags a moment behind a CRD."""
+        if not 0 < self._hurried_polls < 3:
+            self._hurried_polls = 1
+            self._wake.notify()
+
+    async def wait_up(self) -> None:
+        if not self.up:
+            await self.changed.until(lambda: self.up)
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        """Ends the block with Unreachable if the link goes down: a frozen peer never would."""
+        try:
+            async with asyncio.timeout(None) as interrupt:
+                self._users.add(interrupt)
+                try:
+                    yield
+                finally:
+                    self._users.discard(interrupt)
+        except TimeoutError:
+            raise Unreachable(self.client.name, "the connection was lost.") from None
+
+    async def _poll(self) -> None:
+        if self._doubts == self._verdicts:
+            await self._wake.wait(self._next_poll())
+        doubts = self._doubts
+        catalog = await self._discovery.read(PROBE_SECONDS)
+        if doubts > self._verdicts and await self._identify() != self.identity:
+            raise Unreachable(self.client.name, "another cluster now answers at its address.")
+        self._verdicts = max(doubts, self._verdicts)
+        if catalog != self.catalog:
+            self.catalog = catalog
+            self.on_change()
+        self.changed.notify()
+
+    def _next_poll(self) -> float:
+        if self._hurried_polls:
+            pause = 0.05 * 1.5**self._hurried_polls
+            if pause < self._poll_seconds:
+                self._hurried_polls += 1
+                return pause
+        self._hurried_polls = 0
+        return backoff(1, self._poll_seconds, self._poll_seconds)
+
+    async def _identify(self) -> Identity:
+        path = NAMESPACES.path(Key(NAMESPACES.id, "", "kube-system"))
+        try:
+            system = await self.client.get(path, timeout=PROBE_SECONDS)
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            # Losing the right to ask does not make it another cluster.
+            known = self.identity
+            same_address = known is not None and known.server == self.client.server
+            return known if known and same_address else Identity(self.client.server, None)
+        return Identity(self.client.server, system["metadata"]["uid"])
+
+    def _announce(self) -> None:
+        self.on_change()
+        self.changed.notify()

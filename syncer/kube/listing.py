@@ -1,0 +1,66 @@
+"""Reading collections: lists in pages, and the lines of a watch."""
+
+from collections.abc import AsyncIterator, Mapping
+
+import orjson
+
+from syncer.api.objects import Obj
+from syncer.kube.client import Client
+from syncer.kube.errors import Unreachable
+
+METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+# An object can be 1 MB, so the first page is short and the rest are sized from what it held.
+FIRST_PAGE = 25
+LONGEST_PAGE = 500
+PAGE_BYTES = 2_000_000
+
+
+async def pages(
+    client: Client, path: str, params: Mapping[str, str], *, accept: str = "application/json"
+) -> AsyncIterator[tuple[list[Obj], str]]:
+    """Each page's items, and the list's resourceVersion.
+
+    We send no resourceVersion: a list at "0" can be stale, and ignores the limit.
+    """
+    paging = {"limit": str(FIRST_PAGE)}
+    while True:
+        body = (await client.fetch(path, params={**params, **paging}, accept=accept)).body
+        page = parse(client, body)
+        items = page.get("items") or []
+        yield items, page["metadata"].get("resourceVersion", "")
+        if not (token := page["metadata"].get("continue")):
+            return
+        fitting = PAGE_BYTES * len(items) // len(body) if items else LONGEST_PAGE
+        paging = {"limit": str(max(5, min(fitting, LONGEST_PAGE))), "continue": token}
+
+
+def parse(client: Client, data: bytes) -> Obj:
+    """A list or a watch event. Anything else must not pass for an empty one."""
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        value = None
+    if not isinstance(value, dict) or not isinstance(
+        value.get("object") or value.get("metadata"), dict
+    ):
+        raise Unreachable(
+            client.name, "the answer is not from Kubernetes. Check any proxy on the way."
+        )
+    return value
+
+
+class LineSplitter:
+    """Splits bytes on newlines, however they arrive. A line can be 6 MB, past any `readline`."""
+
+    def __init__(self) -> None:
+        self._unfinished: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        *lines, rest = chunk.split(b"\n")
+        if lines and self._unfinished:
+            lines[0] = b"".join([*self._unfinished, lines[0]])
+            self._unfinished.clear()
+        if rest:
+            self._unfinished.append(rest)
+        return [line for line in lines if line]

@@ -1,0 +1,78 @@
+"""Covers the wanted namespaces of one kind with as few informers as our rights allow.
+
+Past `narrow_limit` namespaces, one cluster-wide informer serves them all. Where that is forbidden,
+each namespace gets its own, so Roles are enough.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable
+
+from syncer.kube.errors import KubeError
+from syncer.kube.informer import Informer, Query, Sink
+from syncer.kube.link import Link
+from syncer.kube.waiting import Background
+
+EVERYWHERE = ""
+
+
+class WatchSet:
+    def __init__(
+        self,
+        link: Link,
+        query: Query,
+        sink: Sink,
+        tasks: Background,
+        *,
+        narrow_limit: int,
+        on_change: Callable[[], None],
+    ) -> None:
+        self.resource = query.resource
+        self.wanted: set[str] = set()
+        self._link = link
+        self._query = query
+        self._sink = sink
+        self._tasks = tasks
+        self._narrow_limit = narrow_limit
+        self._on_change = on_change
+        self._running: dict[str, tuple[Informer, asyncio.Task[None]]] = {}
+
+    def cover(self, namespace: str) -> None:
+        if namespace not in self.wanted:
+            self.wanted.add(namespace)
+            self._adjust()
+
+    def cover_only(self, namespaces: Iterable[str]) -> None:
+        self.wanted = set(namespaces)
+        self._adjust()
+
+    def informer(self, namespace: str) -> Informer | None:
+        running = self._running.get(namespace) or self._running.get(EVERYWHERE)
+        return running[0] if running else None
+
+    def listed(self, namespace: str) -> bool:
+        informer = self.informer(namespace)
+        return informer is not None and informer.listed
+
+    def error(self, namespace: str) -> KubeError | None:
+        informer = self.informer(namespace)
+        return informer.error if informer else None
+
+    @property
+    def listing(self) -> bool:
+        """Whether a first list has neither ended nor failed."""
+        return any(not each.listed and not each.error for each, _ in self._running.values())
+
+    def _adjust(self) -> None:
+        scopes = self.wanted
+        if EVERYWHERE in scopes or len(scopes) > self._narrow_limit:
+            wide = self._running.get(EVERYWHERE)
+            scopes = {EVERYWHERE, *(scopes if wide and wide[0].forbidden else ())}
+        for scope in self._running.keys() - scopes:
+            self._running.pop(scope)[1].cancel()
+        for scope in scopes - self._running.keys():
+            informer = Informer(self._link, self._query, scope, self._sink, self._informer_changed)
+            self._running[scope] = informer, self._tasks.create_task(informer.run())
+
+    def _informer_changed(self) -> None:
+        self._adjust()
+        self._on_change()
