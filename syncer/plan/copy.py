@@ -1,0 +1,54 @@
+"""What we remember of an object on a member. Its size does not depend on the object's."""
+
+import sys
+from dataclasses import dataclass, field
+
+from syncer.api import marks
+from syncer.api.catalog import Resource
+from syncer.api.objects import Obj, annotations_of
+from syncer.plan import paths
+from syncer.plan.content import content_of, digest, pack
+from syncer.plan.kinds import table
+from syncer.plan.paths import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    uid: str
+    version: str
+    # The hash of all but the member's own fields, which were `local` at the time.
+    view: str
+    local: tuple[Path, ...]
+    # The member's own fields as JSON, for the next PUT to carry.
+    own: bytes | None = field(default=None, repr=False)
+    # Its marks.
+    policy: str = ""
+    hash: str = ""
+    suspended: bool = False
+    # None unless it is being deleted; then the finalizers that hold it.
+    held_by: tuple[str, ...] | None = None
+    healthy: bool | None = None
+
+
+def read_copy(obj: Obj, resource: Resource, local: tuple[Path, ...]) -> Copy:
+    metadata, annotations = obj["metadata"], annotations_of(obj)
+    own = {}
+    if local:
+        own["fields"] = paths.only(content_of(obj), local)
+    if finalizers := metadata.get("finalizers"):
+        own["finalizers"] = finalizers
+    if "status" in obj and "status" not in resource.subresources:
+        own["status"] = obj["status"]
+    view, mark = digest(obj, local), annotations.get(marks.HASH, "")
+    return Copy(
+        uid=metadata["uid"],
+        version=metadata["resourceVersion"],
+        view=view,
+        local=local,
+        own=pack(own) if own else None,
+        policy=sys.intern(annotations.get(marks.POLICY, "")),
+        hash=view if mark == view else mark,
+        suspended=annotations.get(marks.SUSPEND) == "true",
+        held_by=tuple(finalizers or ()) if metadata.get("deletionTimestamp") else None,
+        healthy=table.row(resource.id).health(obj),
+    )

@@ -1,0 +1,275 @@
+"""One row for each kind that needs more than the defaults. To support a kind, add a row.
+
+Rows are keyed by `Kind[.group]`, so a custom `Job` or `Event` gets none of the built-in's rules.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from syncer.api import marks
+from syncer.api.objects import Key, Obj
+from syncer.plan.kinds import health, local, references, skips
+from syncer.plan.kinds.health import HealthRule
+from syncer.plan.kinds.local import LocalRule, notes
+from syncer.plan.paths import Path
+
+
+class Rank(IntEnum):
+    """The order of writes. Removals go in reverse."""
+
+    NAMESPACE = auto()
+    DEFINITION = auto()
+    CLASS = auto()
+    ACCOUNT = auto()
+    ROLE = auto()
+    BINDING = auto()
+    CONFIG = auto()
+    VOLUME = auto()
+    CLAIM = auto()
+    SERVICE = auto()
+    WORKLOAD = auto()
+    CUSTOM = auto()
+    ATTACHMENT = auto()
+    ADMISSION = auto()
+
+
+@dataclass(frozen=True)
+class Row:
+    rank: Rank = Rank.CUSTOM
+    # No object of the kind is copied, so it is never watched.
+    never: bool = False
+    skip: skips.SkipRule | None = None
+    # Keeps skipped objects from even being sent to us.
+    field_selector: str = ""
+    makers: Callable[[Key], Iterable[Key]] | None = None
+    makes: Callable[[Key, Obj], str | None] | None = None
+    # Stripped from the source, and the member's to set.
+    local: tuple[Path, ...] = ()
+    local_if: LocalRule | None = None
+    # Stripped from the source; on a copy it is drift.
+    stripped: tuple[Path, ...] = ()
+    refers_to: references.ReferenceRule | None = None
+    # Sets the replicas of what it refers to.
+    autoscales: bool = False
+    # The member makes whatever such an object controls.
+    workload: bool = False
+    health: HealthRule = health.ready_condition
+    # Deleting it loses data: it is never recreated, and is released unless marked allow-delete.
+    precious: bool = False
+    # Names that are released whatever their marks say.
+    undeletable: tuple[str, ...] = ()
+    # Writing it changes which kinds the cluster serves.
+    defines_kinds: bool = False
+    # Its values must never be shown.
+    confidential: bool = False
+
+
+NAMESPACE = "Namespace"
+DEFINITION = "CustomResourceDefinition.apiextensions.k8s.io"
+POD = "Pod"
+
+# Stripped from every source. Last-applied would leak Secret data, and the tools that own the
+# others would claim or prune the copy.
+STRIPPED_ANNOTATIONS = (
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "argocd.argoproj.io/tracking-id",
+    "argocd.argoproj.io/installation-id",
+    "meta.helm.sh/*",
+    "applyset.kubernetes.io/*",
+)
+STRIPPED_LABELS = (
+    "argocd.argoproj.io/instance",
+    "kustomize.toolkit.fluxcd.io/name",
+    "kustomize.toolkit.fluxcd.io/namespace",
+    "helm.toolkit.fluxcd.io/name",
+    "helm.toolkit.fluxcd.io/namespace",
+    "applyset.kubernetes.io/*",
+)
+REPLICAS: Path = ("spec", "replicas")
+
+
+def _workload(*template: str, extra: tuple[Path, ...] = (), **cells: object) -> Row:
+    """A kind that makes pods from the template at this path."""
+    # Servers before 1.34 print a null creationTimestamp in every template.
+    stamps = tuple(
+        (*template[: end + 1], "metadata", "creationTimestamp")
+        for end, field in enumerate(template)
+        if field != "spec"
+    )
+    return Row(
+        Rank.WORKLOAD,
+        workload=True,
+        refers_to=references.pod_spec_at(*template, "spec"),
+        local=(*stamps, *notes("field.cattle.io/publicEndpoints"), *extra),
+        **cells,  # type: ignore[arg-type]
+    )
+
+
+_TEMPLATE = ("spec", "template")
+_NEVER = (
+    "Event",
+    "Event.events.k8s.io",
+    "Lease.coordination.k8s.io",
+    "LeaseCandidate.coordination.k8s.io",
+    "Node",
+    "IPAddress.networking.k8s.io",
+    "ServiceCIDR.networking.k8s.io",
+    "CSINode.storage.k8s.io",
+    "CSIStorageCapacity.storage.k8s.io",
+    "VolumeAttachment.storage.k8s.io",
+    "ResourceSlice.resource.k8s.io",
+    "CertificateSigningRequest.certificates.k8s.io",
+    "ControllerRevision.apps",
+    "PodMetrics.metrics.k8s.io",
+    "NodeMetrics.metrics.k8s.io",
+    f"ClusterSyncPolicy.{marks.GROUP}",
+    f"MemberCluster.{marks.GROUP}",
+)
+
+TABLE: dict[str, Row] = {
+    **dict.fromkeys(_NEVER, Row(never=True)),
+    NAMESPACE: Row(
+        Rank.NAMESPACE,
+        local=(
+            ("spec", "finalizers"),
+            ("metadata", "labels", "field.cattle.io/projectId"),
+            *notes(*local.PLATFORM_NAMESPACE_NOTES),
+        ),
+        precious=True,
+    ),
+    DEFINITION: Row(Rank.DEFINITION, local_if=local.definition, precious=True, defines_kinds=True),
+    "StorageClass.storage.k8s.io": Row(
+        Rank.CLASS, local=notes("storageclass*.kubernetes.io/is-default-class")
+    ),
+    "PriorityClass.scheduling.k8s.io": Row(Rank.CLASS, skip=skips.priority_class),
+    "IngressClass.networking.k8s.io": Row(Rank.CLASS),
+    "RuntimeClass.node.k8s.io": Row(Rank.CLASS),
+    "ResourceQuota": Row(Rank.CLASS),
+    "LimitRange": Row(Rank.CLASS),
+    "NetworkPolicy.networking.k8s.io": Row(Rank.CLASS),
+    "FlowSchema.flowcontrol.apiserver.k8s.io": Row(Rank.CLASS, skip=skips.flow_control),
+    "PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io": Row(
+        Rank.CLASS, skip=skips.flow_control
+    ),
+    "ServiceAccount": Row(
+        Rank.ACCOUNT,
+        skip=skips.service_account,
+        local=(
+            ("secrets",),
+            ("imagePullSecrets", "*-dockercfg-*"),
+            *notes("openshift.io/internal-registry-pull-secret-ref"),
+        ),
+        refers_to=references.pull_secrets,
+        undeletable=("default",),
+    ),
+    "Role.rbac.authorization.k8s.io": Row(Rank.ROLE, skip=skips.rbac),
+    "ClusterRole.rbac.authorization.k8s.io": Row(
+        Rank.ROLE, skip=skips.rbac, local_if=local.cluster_role
+    ),
+    "RoleBinding.rbac.authorization.k8s.io": Row(Rank.BINDING, skip=skips.rbac),
+    "ClusterRoleBinding.rbac.authorization.k8s.io": Row(Rank.BINDING, skip=skips.rbac),
+    "Secret": Row(
+        Rank.CONFIG,
+        skip=skips.secret,
+        field_selector=f"type!={skips.HELM_RELEASE}",
+        local_if=local.secret,
+        confidential=True,
+    ),
+    "ConfigMap": Row(Rank.CONFIG, skip=skips.config_map),
+    "PersistentVolume": Row(
+        Rank.VOLUME,
+        skip=skips.volume,
+        local=notes(local.BOUND_BY_CONTROLLER),
+        local_if=local.volume,
+        precious=True,
+    ),
+    "PersistentVolumeClaim": Row(
+        Rank.CLAIM,
+        skip=skips.claim,
+        makers=skips.claim_makers,
+        local=notes(
+            "pv.kubernetes.io/*",
+            "volume*.kubernetes.io/storage-provisioner",
+            "volume.kubernetes.io/storage-resizer",
+            "volume.kubernetes.io/selected-node",
+        ),
+        local_if=local.claim,
+        health=health.claim,
+        precious=True,
+    ),
+    "Service": Row(
+        Rank.SERVICE,
+        skip=skips.service,
+        makes=skips.service_makes,
+        local=notes(*local.LOAD_BALANCER_NOTES),
+        local_if=local.service,
+    ),
+    "Endpoints": Row(Rank.SERVICE, skip=skips.endpoints, makers=skips.endpoints_makers),
+    "EndpointSlice.discovery.k8s.io": Row(Rank.SERVICE, skip=skips.endpoint_slice),
+    "Deployment.apps": _workload(
+        *_TEMPLATE, extra=notes("deployment.kubernetes.io/revision"), health=health.deployment
+    ),
+    "DaemonSet.apps": _workload(
+        *_TEMPLATE,
+        extra=notes("deprecated.daemonset.template.generation"),
+        health=health.daemon_set,
+    ),
+    "StatefulSet.apps": _workload(
+        *_TEMPLATE,
+        extra=(("spec", "volumeClaimTemplates", "*", "metadata", "creationTimestamp"),),
+        makes=skips.stateful_set_makes,
+        health=health.stateful_set,
+    ),
+    "ReplicaSet.apps": _workload(*_TEMPLATE, health=health.replica_set),
+    "ReplicationController": _workload(*_TEMPLATE, health=health.replica_set),
+    "Job.batch": _workload(
+        *_TEMPLATE,
+        skip=skips.job,
+        local_if=local.job,
+        # The member would delete the finished copy, and we would run it again.
+        stripped=(("spec", "ttlSecondsAfterFinished"),),
+        health=health.job,
+    ),
+    "CronJob.batch": _workload("spec", "jobTemplate", *_TEMPLATE),
+    POD: Row(
+        Rank.WORKLOAD,
+        workload=True,
+        skip=skips.pod,
+        local=notes("cni.projectcalico.org/*ID", "cni.projectcalico.org/podIP*", "k8s.ovn.org/*"),
+        local_if=local.pod,
+        refers_to=references.pod_spec_at("spec"),
+        health=health.pod,
+    ),
+    "HorizontalPodAutoscaler.autoscaling": Row(
+        Rank.ATTACHMENT, refers_to=references.scale_target, autoscales=True
+    ),
+    "PodDisruptionBudget.policy": Row(Rank.ATTACHMENT),
+    "Ingress.networking.k8s.io": Row(
+        Rank.ATTACHMENT, local=notes(*local.LOAD_BALANCER_NOTES), refers_to=references.ingress
+    ),
+    "APIService.apiregistration.k8s.io": Row(
+        Rank.ADMISSION, skip=skips.api_service, local_if=local.api_service, defines_kinds=True
+    ),
+    **{
+        f"{kind}WebhookConfiguration.admissionregistration.k8s.io": Row(
+            Rank.ADMISSION, local_if=local.webhooks
+        )
+        for kind in ("Mutating", "Validating")
+    },
+    "ValidatingAdmissionPolicy.admissionregistration.k8s.io": Row(Rank.ADMISSION),
+    "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": Row(Rank.ADMISSION),
+}
+
+_DEFAULT = Row()
+AUTOSCALERS = tuple(kind for kind, each in TABLE.items() if each.autoscales)
+REFERRERS = tuple(kind for kind, each in TABLE.items() if each.refers_to and not each.autoscales)
+
+
+def row(kind: str) -> Row:
+    return TABLE.get(kind, _DEFAULT)
+
+
+def local_paths(kind: str, obj: Obj) -> tuple[Path, ...]:
+    rules = row(kind)
+    return (*rules.local, *rules.local_if(obj)) if rules.local_if else rules.local

@@ -1,0 +1,95 @@
+"""Applying a policy's overrides. No error here quotes a value, which could be a Secret's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jsonpatch
+import orjson
+from jsonpointer import JsonPointerException
+
+from syncer.api.objects import Obj
+from syncer.api.policy import Override
+from syncer.api.variables import VariableError, substitute
+from syncer.plan.content import pack
+from syncer.plan.selection import Target
+
+_CONTAINER_LISTS = ("containers", "initContainers")
+_DEFAULT_REGISTRY = "docker.io"
+
+
+class RenderError(Exception):
+    """This source cannot be made into a copy for this member."""
+
+
+def resolve(override: Override, index: int, member: Target) -> bytes:
+    """The override with its variables filled in. Members with equal ones share a rendering."""
+    edit = {
+        "images": [[image.from_, image.to] for image in override.images],
+        "merge": override.merge_patch,
+        "steps": [step.as_patch() for step in override.json_patch],
+    }
+    try:
+        return pack({"index": index, **substitute(edit, member.name, member.labels)})
+    except VariableError as error:
+        raise RenderError(f"spec.overrides[{index}]: {error}") from None
+
+
+def apply(obj: Obj, resolved: bytes) -> Obj:
+    """May change `obj`."""
+    edit = orjson.loads(resolved)
+    if edit["images"]:
+        for container in _containers(obj):
+            container["image"] = rewrite_image(container["image"], edit["images"])
+    if edit["merge"]:
+        obj = _merge(obj, edit["merge"])
+    for number, step in enumerate(edit["steps"]):
+        try:
+            obj = jsonpatch.apply_patch(obj, [step], in_place=True)
+        except (jsonpatch.JsonPatchException, JsonPointerException, TypeError):
+            raise RenderError(
+                f"spec.overrides[{edit['index']}].jsonPatch[{number}] ({step['op']} {step['path']})"
+                " does not apply. Correct it, or narrow the override's resources."
+            ) from None
+    return obj
+
+
+def rewrite_image(image: str, rewrites: list[list[str]]) -> str:
+    """The first rewrite that fits the image, as it is written or as a runtime would read it."""
+    for prefix, replacement in rewrites:
+        for spelling in (image, _in_full(image)):
+            if spelling.startswith(prefix):
+                return replacement + spelling.removeprefix(prefix)
+    return image
+
+
+def _in_full(image: str) -> str:
+    first, slash, _ = image.partition("/")
+    if not slash:
+        return f"{_DEFAULT_REGISTRY}/library/{image}"
+    names_registry = "." in first or ":" in first or first == "localhost"
+    return image if names_registry else f"{_DEFAULT_REGISTRY}/{image}"
+
+
+def _containers(value: Any, listed_as: str = "") -> Iterator[Obj]:
+    """Wherever they are, since custom resources embed pod templates too."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _containers(item, listed_as)
+    elif isinstance(value, dict):
+        if listed_as in _CONTAINER_LISTS and isinstance(value.get("image"), str):
+            yield value
+        for name, child in value.items():
+            yield from _containers(child, name)
+
+
+def _merge(target: Any, patch: Any) -> Any:
+    """RFC 7386."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        if value is None:
+            merged.pop(name, None)
+        else:
+            merged[name] = _merge(merged.get(name), value)
+    return merged

@@ -1,0 +1,164 @@
+"""Taking fields out of an object and putting them back, by path.
+
+A segment is a glob on a field's name, or on a list item's name or position; or a `Where`.
+Nothing here changes its arguments, and results share what they can with them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from syncer.api.names import matches_pattern
+
+
+@dataclass(frozen=True)
+class Where:
+    """The list items that have these values."""
+
+    fields: tuple[tuple[str, Any], ...]
+
+    def matches(self, item: Any) -> bool:
+        return isinstance(item, dict) and all(item.get(k) == v for k, v in self.fields)
+
+    def __str__(self) -> str:
+        return "[" + ",".join(f"{name}={value}" for name, value in self.fields) + "]"
+
+
+def where(**fields: Any) -> Where:
+    return Where(tuple(fields.items()))
+
+
+Path = tuple[str | Where, ...]
+Paths = Sequence[Path]
+
+
+def without(value: Any, paths: Paths) -> Any:
+    """Empty containers along a path go too: one side may have them only to hold the field."""
+    if isinstance(value, list):
+        items = ((item, _below_item(paths, index, item)) for index, item in enumerate(value))
+        return [without(item, rest) if rest else item for item, rest in items if () not in rest]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for name, child in value.items():
+        if not (rest := _below_field(paths, name)) or (
+            () not in rest and (child := without(child, rest)) not in ({}, [], None)
+        ):
+            kept[name] = child
+    return kept
+
+
+def only(value: Any, paths: Paths) -> Any:
+    """What the paths cover, with just enough around it for `graft` to match list items."""
+    if () in paths:
+        return value
+    if isinstance(value, dict):
+        fields = ((name, _below_field(paths, name)) for name in value)
+        return {name: only(value[name], rest) for name, rest in fields if rest}
+    if isinstance(value, list):
+        return [_only_item(item, index, paths) for index, item in enumerate(value)]
+    return None
+
+
+def graft(desired: Any, live: Any, paths: Paths) -> Any:
+    """`desired`, except that at the paths it is like `live`, also in what `live` lacks."""
+    shape = live if desired is None else desired
+    if isinstance(shape, dict):
+        return _graft_fields(desired or {}, live if isinstance(live, dict) else {}, paths)
+    if isinstance(shape, list):
+        return _graft_items(desired or [], live if isinstance(live, list) else [], paths)
+    return desired
+
+
+def differences(one: Any, other: Any, at: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The paths at which two values differ, spelled as `keepOnMember` would take them."""
+    if one == other:
+        return
+    sides = [_children(one, other), _children(other, one)]
+    if sides[0] is None or sides[1] is None or sides[0] == sides[1]:
+        yield at
+        return
+    for name in {**sides[0], **sides[1]}:
+        first, second = sides[0].get(name), sides[1].get(name)
+        if isinstance(one or other, list) and None in (first, second):
+            yield (*at, name)
+        else:
+            yield from differences(first, second, (*at, name))
+
+
+def _children(value: Any, counterpart: Any) -> dict[str, Any] | None:
+    if value is None and isinstance(counterpart, dict | list):
+        return {}
+    if isinstance(value, list):
+        named = {name: item for item in value if (name := _name(item))}
+        return named if len(named) == len(value) else None
+    return value if isinstance(value, dict) else None
+
+
+def _name(item: Any) -> str | None:
+    name = item.get("name") if isinstance(item, dict) else None
+    return name if isinstance(name, str) else None
+
+
+def _below_field(paths: Paths, name: str) -> list[Path]:
+    return [p[1:] for p in paths if isinstance(p[0], str) and matches_pattern(p[0], name)]
+
+
+def _below_item(paths: Paths, index: int, item: Any) -> list[Path]:
+    def selects(segment: str | Where) -> bool:
+        if isinstance(segment, Where):
+            return segment.matches(item)
+        return segment == str(index) or matches_pattern(segment, _name(item) or "")
+
+    return [path[1:] for path in paths if selects(path[0])]
+
+
+def _conditions(paths: Paths, item: Any) -> list[Where]:
+    return [p[0] for p in paths if isinstance(p[0], Where) and p[0].matches(item)]
+
+
+def _only_item(item: Any, index: int, paths: Paths) -> Any:
+    part = only(item, _below_item(paths, index, item))
+    if not isinstance(part, dict):
+        return part
+    identity = {k: v for condition in _conditions(paths, item) for k, v in condition.fields}
+    if name := _name(item):
+        identity["name"] = name
+    return identity | part
+
+
+def _graft_fields(desired: dict[str, Any], live: dict[str, Any], paths: Paths) -> dict[str, Any]:
+    result = dict(desired)
+    for name in {**desired, **live}:
+        rest = _below_field(paths, name)
+        if () in rest:
+            result.pop(name, None)
+            if name in live:
+                result[name] = live[name]
+        elif rest and (
+            (child := graft(desired.get(name), live.get(name), rest)) or name in desired
+        ):
+            result[name] = child
+    return result
+
+
+def _graft_items(desired: list[Any], live: list[Any], paths: Paths) -> list[Any]:
+    result = []
+    for index, item in enumerate(desired):
+        rest = _below_item(paths, index, item)
+        if () not in rest:
+            # An item that the member does not have yet keeps the host's values, as a new copy does.
+            twin = _twin(item, index, live, paths) if rest else None
+            result.append(item if twin is None else graft(item, twin, rest))
+    for index, item in enumerate(live):
+        if () in _below_item(paths, index, item):
+            result.insert(index, item)
+    return result
+
+
+def _twin(item: Any, index: int, live: list[Any], paths: Paths) -> Any:
+    if conditions := _conditions(paths, item):
+        return next(filter(conditions[0].matches, live), None)
+    if name := _name(item):
+        return next((other for other in live if _name(other) == name), None)
+    return live[index] if index < len(live) else None

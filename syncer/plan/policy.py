@@ -1,0 +1,205 @@
+"""A policy with its kinds looked up in the host's catalog, ready to be matched against objects."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from syncer.api.catalog import Catalog
+from syncer.api.names import matches_pattern
+from syncer.api.objects import Key
+from syncer.api.pointers import parse_pointer
+from syncer.api.policy import ClusterSyncPolicy, PolicySpec, ResourceFilter
+from syncer.plan.kinds import table
+from syncer.plan.paths import Path
+from syncer.plan.states import Problem
+
+NamespaceLabels = Callable[[str], Mapping[str, str]]
+EVERYWHERE = ""
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """A filter, with its kinds resolved. None is any kind."""
+
+    spec: ResourceFilter
+    kinds: frozenset[str] | None
+
+    def matches(self, key: Key, labels: Mapping[str, str], of_namespace: NamespaceLabels) -> bool:
+        spec = self.spec
+        if self.kinds is not None and key.kind not in self.kinds:
+            return False
+        if spec.names and not _any_matches(spec.names, key.name):
+            return False
+        if spec.label_selector and not spec.label_selector.matches(labels):
+            return False
+        if not spec.namespaces and not spec.namespace_selector:
+            return True
+        if not (namespace := home(key)):
+            # Beside its kind, namespaces say nothing of a cluster-scoped object.
+            return self.kinds is not None
+        if spec.namespaces and not _any_matches(spec.namespaces, namespace):
+            return False
+        selector = spec.namespace_selector
+        return not selector or selector.matches(
+            of_namespace(namespace) if key.namespace else labels
+        )
+
+    def reaches(self, namespace: str) -> bool:
+        """For a rule: whether it can select anything in this namespace."""
+        named = self.spec.namespaces
+        if namespace.startswith("kube-"):
+            return namespace in named
+        return not namespace or not named or _any_matches(named, namespace)
+
+    def scopes(self) -> frozenset[str]:
+        named = self.spec.namespaces
+        in_full = named and not any("*" in namespace for namespace in named)
+        return frozenset(named if in_full else [EVERYWHERE])
+
+
+Filter = tuple[Matcher, ...]
+
+
+@dataclass(frozen=True)
+class Policy:
+    name: str
+    spec: PolicySpec
+    rules: Filter
+    excluded: Filter
+    # One for each of spec.overrides; an empty one limits nothing.
+    override_filters: tuple[Filter, ...]
+    kept: tuple[tuple[Filter, tuple[Path, ...]], ...]
+    followed: frozenset[str]
+    # The namespaces to watch for each kind.
+    watches: Mapping[str, frozenset[str]]
+    # Kinds that it asks for by name; the rest came with "*".
+    named_kinds: frozenset[str]
+    problems: tuple[Problem, ...]
+    # A mistake that could copy the wrong thing stops the whole policy.
+    refused: bool
+
+    @property
+    def suspended(self) -> bool:
+        return self.spec.suspend or self.refused
+
+    @property
+    def reads_namespace_labels(self) -> bool:
+        filters = (self.rules, self.excluded, *self.override_filters, *(f for f, _ in self.kept))
+        return any(matcher.spec.namespace_selector for each in filters for matcher in each)
+
+    def may_select(self, kind: str, namespace: str) -> bool:
+        return kind in self.watches and any(
+            rule.reaches(namespace) and (kind in (rule.kinds or ()) or kind in self.followed)
+            for rule in self.rules
+        )
+
+
+def home(key: Key) -> str:
+    """The namespace that a filter judges an object by: a Namespace is in itself."""
+    return key.name if key.kind == table.NAMESPACE else key.namespace
+
+
+def _any_matches(patterns: Iterable[str], name: str) -> bool:
+    return any(matches_pattern(pattern, name) for pattern in patterns)
+
+
+def compile_policy(resource: ClusterSyncPolicy, catalog: Catalog) -> Policy:
+    spec, compiler = resource.spec, _Compiler(catalog)
+    rules = tuple(
+        compiler.rule(rule, f"spec.resources[{index}]") for index, rule in enumerate(spec.resources)
+    )
+    excluded = compiler.filter(spec.exclude, "spec.exclude")
+    override_filters = tuple(
+        compiler.filter(override.resources, f"spec.overrides[{index}].resources")
+        for index, override in enumerate(spec.overrides)
+    )
+    kept = tuple(
+        (
+            compiler.filter(keep.resources, f"spec.keepOnMember[{index}].resources"),
+            tuple(map(parse_pointer, keep.paths)),
+        )
+        for index, keep in enumerate(spec.keep_on_member)
+    )
+    return Policy(
+        name=resource.metadata.name,
+        spec=spec,
+        rules=rules,
+        excluded=excluded,
+        override_filters=override_filters,
+        kept=kept,
+        followed=spec.followed_kinds,
+        watches=_watches(rules, spec.followed_kinds, catalog),
+        named_kinds=frozenset(compiler.named) | spec.followed_kinds,
+        problems=tuple(compiler.problems),
+        refused=any(problem.reason == "InvalidPolicy" for problem in compiler.problems),
+    )
+
+
+def _watches(
+    rules: Filter, followed: frozenset[str], catalog: Catalog
+) -> dict[str, frozenset[str]]:
+    watches: dict[str, frozenset[str]] = {}
+    for rule in rules:
+        kinds = rule.kinds or frozenset()
+        refers = any(kind in table.REFERRERS for kind in kinds)
+        for kind in kinds | followed if refers else kinds:
+            if resource := catalog.preferred(kind):
+                scopes = rule.scopes() if resource.namespaced else {EVERYWHERE}
+                watches[kind] = watches.get(kind, frozenset()) | scopes
+    return watches
+
+
+class _Compiler:
+    def __init__(self, catalog: Catalog) -> None:
+        self.named: set[str] = set()
+        self.problems: list[Problem] = []
+        self._catalog = catalog
+
+    def rule(self, spec: ResourceFilter, field: str) -> Matcher:
+        kinds: set[str] = set()
+        for spelling in spec.kinds:
+            if spelling == "*":
+                kinds.update(each.id for each in self._catalog.resources() if each.namespaced)
+            elif named := self._catalog.resolve(spelling):
+                kinds.update(named)
+                self.named.update(named)
+                if len(named) == 1:
+                    self._check_named(named[0], spec, field)
+            else:
+                self._unknown("UnknownKind", spelling, field)
+        return Matcher(spec, frozenset(filter(self._copyable, kinds)))
+
+    def filter(self, specs: list[ResourceFilter], field: str) -> Filter:
+        return tuple(self._matcher(spec, f"{field}[{index}]") for index, spec in enumerate(specs))
+
+    def _matcher(self, spec: ResourceFilter, field: str) -> Matcher:
+        if not spec.kinds or "*" in spec.kinds:
+            return Matcher(spec, None)
+        kinds: set[str] = set()
+        for spelling in spec.kinds:
+            kinds.update(named := self._catalog.resolve(spelling))
+            # A filter may name a kind that is not installed yet. A near miss is a typo, though,
+            # and a misspelt `exclude` would send out what it was meant to keep in.
+            if not named and "." not in spelling and self._catalog.nearest(spelling):
+                self._unknown("InvalidPolicy", spelling, field)
+        return Matcher(spec, frozenset(kinds))
+
+    def _copyable(self, kind: str) -> bool:
+        resource = self._catalog.preferred(kind)
+        return bool(resource and resource.syncable and not table.row(kind).never)
+
+    def _check_named(self, kind: str, spec: ResourceFilter, field: str) -> None:
+        resource = self._catalog.kinds[kind][0]
+        if not self._copyable(kind):
+            message = f"{field}.kinds: {kind} is never copied. Take it out of the list."
+            self.problems.append(Problem("KindNotCopied", message))
+        elif resource.namespaced and not spec.namespaces and not spec.namespace_selector:
+            message = f'{field}: {kind} needs namespaces or namespaceSelector; all is ["*"].'
+            self.problems.append(Problem("InvalidPolicy", message))
+
+    def _unknown(self, reason: str, spelling: str, field: str) -> None:
+        nearest = self._catalog.nearest(spelling)
+        fix = f"Did you mean {nearest}?" if nearest else "Install its CRD, or fix the spelling."
+        message = f"{field}.kinds: the host serves no kind {spelling!r}. {fix}"
+        if reason == "InvalidPolicy":
+            message += " If it is not installed yet, give its API group too."
+        self.problems.append(Problem(reason, message))

@@ -1,0 +1,151 @@
+"""From a selected source to the copy that a member should hold.
+
+A `Desired` keeps the recipe and the hash, not the body: memory must not grow with size times
+members, and a body is quick to make again for the few passes that write.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeVar, cast
+
+import orjson
+
+from syncer.api import marks
+from syncer.api.catalog import Resource
+from syncer.api.objects import Obj
+from syncer.plan import overrides, paths
+from syncer.plan.content import content_of, digest
+from syncer.plan.copy import Copy
+from syncer.plan.kinds import table
+from syncer.plan.overrides import RenderError
+from syncer.plan.paths import Path
+from syncer.plan.policy import Policy
+from syncer.plan.source import Source
+
+_T = TypeVar("_T", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """Everything but the source that goes into a copy. Many copies share one."""
+
+    resource: Resource
+    owner: str
+    policy: str
+    # Resolved overrides, in order.
+    edits: tuple[bytes, ...] = ()
+    # From keepOnMember, and the replicas of an autoscaled workload.
+    kept: tuple[Path, ...] = ()
+    creates: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Desired:
+    source: Source
+    policy: Policy
+    recipe: Recipe
+    # The member's own fields: the kind's local ones, then the kept ones.
+    local: tuple[Path, ...]
+    hash: str
+
+    @property
+    def suspended(self) -> bool:
+        return self.source.instructions.get(marks.SUSPEND) == "true"
+
+    def to_create(self) -> Obj:
+        return _marked(_content(self.source, self.recipe), self.source, self.recipe, self.hash)
+
+    def to_replace(self, live: Copy) -> Obj:
+        """The body of a PUT: ours, with the member's own fields and both preconditions."""
+        own = orjson.loads(live.own) if live.own else {}
+        content = _content(self.source, self.recipe)
+        if self.local:
+            content = paths.graft(content, own.get("fields"), self.local)
+        obj = _marked(content, self.source, self.recipe, self.hash)
+        # Without the uid, a PUT would recreate a deleted Role or Service.
+        obj["metadata"].update(uid=live.uid, resourceVersion=live.version)
+        if "finalizers" in own:
+            obj["metadata"]["finalizers"] = own["finalizers"]
+        if "status" in own:
+            obj["status"] = own["status"]
+        return obj
+
+
+def render(source: Source, policy: Policy, recipe: Recipe) -> Desired:
+    try:
+        obj = _marked(_content(source, recipe), source, recipe, "")
+        local = shared((*table.local_paths(source.key.kind, obj), *recipe.kept))
+        return Desired(source, policy, shared(recipe), local, digest(obj, local))
+    except (AttributeError, KeyError, TypeError):
+        if not recipe.edits:
+            raise
+        raise RenderError(
+            "the overrides leave a field with the wrong type. Correct their patches."
+        ) from None
+
+
+def _content(source: Source, recipe: Recipe) -> Obj:
+    content: Obj = orjson.loads(source.body)
+    if (replicas := source.instructions.get(marks.REPLICAS)) is not None:
+        if not (replicas.isascii() and replicas.isdigit() and len(replicas) < 10):
+            raise RenderError(f"the source's {marks.REPLICAS} is not a whole number. Correct it.")
+        if not isinstance(content.get("spec"), dict):
+            raise RenderError(
+                f"the source has no spec for {marks.REPLICAS}. Remove the annotation."
+            )
+        content["spec"]["replicas"] = int(replicas)
+    if not recipe.edits:
+        return content
+    obj = _identified(content, source, recipe)
+    for edit in recipe.edits:
+        # So that a patch can add the first label or annotation.
+        obj["metadata"] = {"labels": {}, "annotations": {}, **obj["metadata"]}
+        obj = overrides.apply(obj, edit)
+    if _identity(obj) != (recipe.resource.api_version, recipe.resource.kind, *source.key[1:]):
+        raise RenderError("an override changes the kind, name or namespace. Take that part out.")
+    return content_of(obj)
+
+
+def _identity(obj: Obj) -> tuple[object, ...]:
+    metadata = obj["metadata"]
+    return obj["apiVersion"], obj["kind"], metadata.get("namespace", ""), metadata["name"]
+
+
+def _identified(content: Obj, source: Source, recipe: Recipe) -> Obj:
+    metadata = {**content.get("metadata", {}), "name": source.key.name}
+    if source.key.namespace:
+        metadata["namespace"] = source.key.namespace
+    resource = recipe.resource
+    return {
+        **content,
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "metadata": metadata,
+    }
+
+
+def _marked(content: Obj, source: Source, recipe: Recipe, hash_mark: str) -> Obj:
+    obj = _identified(content, source, recipe)
+    metadata = obj["metadata"]
+    carried = (marks.SUSPEND, marks.ALLOW_DELETE)
+    metadata["labels"] = {**metadata.get("labels", {}), marks.OWNER: recipe.owner}
+    metadata["annotations"] = {
+        **metadata.get("annotations", {}),
+        **{name: "true" for name in carried if source.instructions.get(name) == "true"},
+        marks.OWNER: recipe.owner,
+        marks.SOURCE: marks.source_mark(source.key),
+        marks.POLICY: recipe.policy,
+        marks.HASH: hash_mark,
+    }
+    return obj
+
+
+@lru_cache(maxsize=4096)
+def _first_equal(value: object) -> object:
+    return value
+
+
+def shared(value: _T) -> _T:
+    """One instance for equal values, since every copy refers to one."""
+    return cast(_T, _first_equal(value))
