@@ -1,0 +1,57 @@
+"""How a pass over a key ends, including every way in which a member can refuse a request."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from syncer.api.objects import Key
+from syncer.kube.errors import ApiError
+from syncer.plan.kinds import table
+from syncer.plan.states import SYNCED, State, Status, pending
+
+
+class Retry(Enum):
+    NEVER = auto()
+    # After a delay that grows with each such outcome in a row.
+    BACKOFF = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """With no status, there is no copy to speak of."""
+
+    status: Status | None
+    retry: Retry | float = Retry.NEVER
+
+
+IN_SYNC = Outcome(SYNCED)
+NOTHING = Outcome(None)
+MISSING_PREREQUISITE = "MissingPrerequisite"
+
+_ADMISSION = re.compile(r"""(webhook|ValidatingAdmissionPolicy) ["']([-.\w]+)["']""")
+_MISSING = re.compile(r'" not found|no PriorityClass with name|status unknown for quota')
+
+
+def refused(key: Key, error: ApiError) -> Outcome:
+    message = str(error)
+    admission = _ADMISSION.search(error.message)
+    if admission and table.row(key.kind).confidential:
+        message += f" It came from {admission[1]} {admission[2]}."
+    if error.code == 404 and not error.is_status:
+        status = pending("KindNotServed", message)
+    elif admission:
+        down = "failed calling webhook" in error.message
+        status = Status(State.FAILED, "WebhookUnavailable" if down else "Denied", message, down)
+    elif error.code in (403, 404) and _MISSING.search(error.message):
+        status = pending(MISSING_PREREQUISITE, message)
+    elif error.code >= 500 or error.code in (405, 409, 429):
+        status = Status(State.FAILED, "ServerError", message, passing=True)
+    elif error.code == 403:
+        reason = "QuotaExceeded" if "exceeded quota" in error.message else "Forbidden"
+        status = Status(State.FAILED, reason, message)
+    elif "strict decoding error" in error.message:
+        fix = " The member's schema lacks a field: upgrade it there, or override the field away."
+        status = Status(State.FAILED, "UnknownField", message + fix)
+    else:
+        status = Status(State.FAILED, "Invalid", message)
+    return Outcome(status, Retry.BACKOFF)

@@ -1,0 +1,42 @@
+"""The host's objects of one kind in one version, as its informers deliver them."""
+
+from collections.abc import Callable, Iterable
+
+from syncer.api.objects import Key, Obj
+from syncer.plan.source import Source, read_source
+
+# The key, what it was, what it is, and whether we saw it happen.
+OnSource = Callable[[Key, Source | None, Source | None, bool], None]
+
+
+class Shelf:
+    def __init__(self, version: str, on_source: OnSource) -> None:
+        self._version = version
+        self._on_source = on_source
+        self._namespaces: dict[str, dict[Key, Source]] = {}
+
+    def get(self, key: Key) -> Source | None:
+        sources = self._namespaces.get(key.namespace)
+        return sources.get(key) if sources else None
+
+    def store(self, key: Key, obj: Obj, *, live: bool) -> None:
+        before = self.get(key)
+        source = read_source(before.key if before else key, self._version, obj)
+        if source != before:
+            self._namespaces.setdefault(key.namespace, {})[source.key] = source
+            self._on_source(source.key, before, source, live)
+
+    def forget(self, key: Key, *, live: bool) -> None:
+        if before := self.get(key):
+            del self._namespaces[key.namespace][key]
+            if not self._namespaces[key.namespace]:
+                del self._namespaces[key.namespace]
+            self._on_source(key, before, None, live)
+
+    def stored(self, namespace: str) -> Iterable[Key]:
+        if namespace:
+            return list(self._namespaces.get(namespace, ()))
+        return [key for sources in self._namespaces.values() for key in sources]
+
+    def namespaces(self) -> list[str]:
+        return list(self._namespaces)
