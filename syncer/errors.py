@@ -7,3 +7,7 @@ class SyncerError(Exception):
 
 class InputError(SyncerError):
     """A flag, file or resource is wrong. Commands exit 2."""
+
+
+class AlreadyReported(InputError):
+    """Bad input whose message has been logged already."""

@@ -1,0 +1,27 @@
+"""Runs a command's coroutine, and turns SIGTERM and Ctrl-C into its cancellation."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
+
+
+def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
+    """Raises KeyboardInterrupt after a signal, once `work` has cleaned up. A second one hurries."""
+    if sys.platform == "win32":
+        return asyncio.run(work)
+    import uvloop
+
+    async def until_signalled() -> _Result:
+        task = asyncio.ensure_future(work)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        return await task
+
+    try:
+        return uvloop.run(until_signalled())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

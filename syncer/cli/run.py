@@ -1,0 +1,83 @@
+"""`syncer run`: copy, and keep copying."""
+
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from syncer.cli.options import PATH, flag, with_options
+from syncer.controller.options import Options, RunOptions
+
+
+@click.command("run")
+@with_options(log_level="info")
+@flag("--once", is_flag=True, help="Converge, print a summary and exit.")
+@flag(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="With --once: how long to keep trying. [default: 300, or until nothing is happening]",
+)
+@flag("--leader-elect", is_flag=True, help="Work only while holding a Lease on the host.")
+@flag(
+    "--metrics-bind-address",
+    default="0",
+    metavar="ADDRESS",
+    help="Serve /metrics here, such as :8080. [default: off]",
+)
+@flag(
+    "--metrics-secure",
+    is_flag=True,
+    help="Serve metrics over TLS, and only to those whom the host's RBAC allows.",
+)
+@flag(
+    "--metrics-cert-dir",
+    type=PATH,
+    help="A folder with tls.crt and tls.key for --metrics-secure. [default: self-signed]",
+)
+@flag(
+    "--health-probe-bind-address",
+    default="0",
+    metavar="ADDRESS",
+    help="Serve /healthz and /readyz here, such as :8081. [default: off]",
+)
+def command(options: Options, **given: Any) -> None:
+    """Copy the selected objects to the members, and keep them there.
+
+    Policies come from -n, -A, -l and --kinds or from --config, and members from the --member-*
+    flags or --config; whichever is missing is read from the host. Every flag can also be set in
+    the environment: --host-context is SYNCER_HOST_CONTEXT.
+
+    With --once, exits 0 when every copy is in sync, 1 when not, and 2 for bad input.
+
+    \b
+    Example:
+      syncer run --host-kubeconfig host.yaml --member-kubeconfig edge=edge.yaml -n shop
+    """
+    run = RunOptions(**given)
+    _check_usage(run)
+
+    from syncer.cli.loop import run_async
+    from syncer.controller.run import run_forever, run_once
+
+    if not run.once:
+        with suppress(KeyboardInterrupt):
+            run_async(run_forever(options, run))
+        return
+
+    from syncer.cli.summary import print_summary, showing_progress
+
+    with showing_progress() as on_progress:
+        summary = run_async(run_once(options, run, on_progress))
+    print_summary(summary)
+    if not summary.succeeded:
+        raise click.exceptions.Exit(1)
+
+
+def _check_usage(run: RunOptions) -> None:
+    if run.timeout and not run.once:
+        raise click.UsageError("--timeout limits --once. Add --once, or leave it out.")
+    if run.once and run.leader_elect:
+        raise click.UsageError("--once does not wait for a Lease. Leave out one of the two.")
+    if run.metrics_cert_dir and not run.metrics_secure:
+        raise click.UsageError("--metrics-cert-dir is for --metrics-secure. Add that too.")

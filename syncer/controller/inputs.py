@@ -1,0 +1,195 @@
+"""The policies and members in force, from flags, files or the host, and kept up to date.
+
+Policies come from flags and files; when those have none at the start, from the host. Members
+likewise. An edit that makes the files invalid is reported, and the last good version stays.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
+
+import structlog
+
+from syncer.api.catalog import Resource
+from syncer.api.files import Config, fingerprint, load_config, parse_member, parse_policy
+from syncer.api.member import MemberCluster
+from syncer.api.objects import Obj
+from syncer.api.policy import ClusterSyncPolicy
+from syncer.controller.flags import flag_members, flag_policy
+from syncer.controller.members import Keyring
+from syncer.controller.mirror import MEMBERS, POLICIES, SECRETS, Mirror
+from syncer.controller.options import Options
+from syncer.errors import InputError
+from syncer.kube.informer import Query
+from syncer.kube.link import Link
+from syncer.kube.waiting import Background, Signal
+from syncer.plan.kinds import table
+from syncer.plan.states import Problem
+from syncer.sync.settings import MemberSetup
+
+log = structlog.get_logger()
+_Parsed = TypeVar("_Parsed")
+
+RELOAD_SECONDS = 0.5
+_NO_POLICY = (
+    "there is no policy to run. Select something with -n NAMESPACE or -A, give --config PATH,"
+    " or install the ClusterSyncPolicy CRD on the host."
+)
+_NO_MEMBER = (
+    "there is no member. Give --member-kubeconfig NAME=PATH or --member-context CONTEXT,"
+    " or install the MemberCluster CRD on the host and run `syncer join`."
+)
+
+
+class Inputs:
+    def __init__(self, options: Options, system_namespace: str) -> None:
+        """Reads flags and files, and raises InputError for any mistake in them."""
+        self.changed = Signal()
+        self.policies: list[ClusterSyncPolicy] = []
+        self.members: list[MemberSetup] = []
+        # Resources on the host that we refuse, by kind and name.
+        self.invalid: dict[tuple[str, str], Problem] = {}
+        self.config_valid = True
+        self.flag_policy = flag_policy(options)
+        self.flag_members = flag_members(options)
+        # Set for whichever of the two comes from the host.
+        self.host_policies: Mirror | None = None
+        self.host_members: Mirror | None = None
+        self._options = options
+        self._system_namespace = system_namespace
+        self._keyring = Keyring(options, system_namespace)
+        self._secrets: Mirror | None = None
+        self._stale = Signal()
+        self._fingerprint = fingerprint(options.config)
+        self._config = self._load()
+        self.policies_are_local = bool(self._local_policies(self._config))
+        self.members_are_local = bool(members := self._local_members(self._config))
+        from_files = [member for member in members if not member.spec.kubeconfig.secret_ref]
+        for setup in self._keyring.setups(from_files, None):
+            if isinstance(setup.credentials, Problem):
+                raise InputError(setup.credentials.message)
+
+    @property
+    def revision(self) -> tuple[int, ...]:
+        """Changes with the inputs, and with any event for our resources, their status included."""
+        mirrors = filter(None, (self.host_policies, self.host_members))
+        return self.changed.count, *(mirror.events for mirror in mirrors)
+
+    async def start(self, host: Link, tasks: Background, *, strict: bool = True) -> None:
+        """Returns with the first complete answer. Unless `strict`, missing CRDs mean "none"."""
+
+        def mirror(resource: Resource, namespace: str = "", **selectors: str) -> Mirror:
+            query = Query(resource, selectors, self._options.watch_timeout)
+            made = Mirror(host, query, namespace, self._stale.notify)
+            tasks.create_task(made.informer.run())
+            return made
+
+        def installed(resource: Resource, otherwise: str) -> Mirror | None:
+            if host.catalog.preferred(resource.id):
+                return mirror(resource)
+            if strict:
+                raise InputError(otherwise)
+            return None
+
+        if not self.policies_are_local:
+            self.host_policies = installed(POLICIES, _NO_POLICY)
+        if not self.members_are_local:
+            self.host_members = installed(MEMBERS, _NO_MEMBER)
+        needed = [each for each in (self.host_policies, self.host_members) if each]
+        await self._stale.until(lambda: all(each.answered for each in needed))
+        for each in needed:
+            if not each.informer.listed:
+                raise InputError(str(each.informer.error))
+
+        async def refresh() -> None:
+            uses_secrets = any(each.spec.kubeconfig.secret_ref for each in self._member_resources())
+            if uses_secrets and not self._secrets:
+                skipped = table.row(SECRETS.id).field_selector
+                secrets = mirror(SECRETS, self._system_namespace, fieldSelector=skipped)
+                self._secrets = secrets
+                await self._stale.until(lambda: secrets.answered)
+            self._refresh()
+
+        async def follow(seen: int) -> None:
+            while True:
+                seen = await self._stale.after(seen)
+                await refresh()
+
+        await refresh()
+        tasks.create_task(follow(self._stale.count))
+        if self._options.config:
+            tasks.create_task(self._reload_files())
+
+    def _load(self) -> Config:
+        config = load_config(self._options.config)
+        for kind, resources in (
+            ("policies", self._local_policies(config)),
+            ("members", self._local_members(config)),
+        ):
+            for name, count in Counter(each.metadata.name for each in resources).items():
+                if count > 1:
+                    fix = "Rename one; a member flag takes NAME=VALUE."
+                    raise InputError(f"two {kind} are named {name!r}. {fix}")
+        for warning in config.warnings:
+            log.warning(str(warning))
+        return config
+
+    async def _reload_files(self) -> None:
+        previous = self._fingerprint
+        while True:
+            await asyncio.sleep(RELOAD_SECONDS)
+            current = fingerprint(self._options.config)
+            # Twice the same, since half of a file that is being written can be valid too.
+            if current == previous and current != self._fingerprint:
+                self._fingerprint = current
+                self._reload()
+            elif any(isinstance(each.credentials, Problem) for each in self.members):
+                self._stale.notify()  # A kubeconfig file may have been mended.
+            previous = current
+
+    def _reload(self) -> None:
+        try:
+            config = self._load()
+            if (config.policies and not self.policies_are_local) or (
+                config.members and not self.members_are_local
+            ):
+                raise InputError("this run takes that kind from the host. Restart it to use files.")
+        except InputError as error:
+            self.config_valid = False
+            log.error(f"the edited config is refused, and the last good one stays: {error}")
+        else:
+            self.config_valid, self._config = True, config
+            log.info("reloaded the config", policies=len(config.policies))
+        self._stale.notify()
+
+    def _local_policies(self, config: Config) -> list[ClusterSyncPolicy]:
+        return [*filter(None, [self.flag_policy]), *config.policies]
+
+    def _local_members(self, config: Config) -> list[MemberCluster]:
+        return [*self.flag_members, *config.members]
+
+    def _member_resources(self) -> list[MemberCluster]:
+        return self._local_members(self._config) + self._parsed(self.host_members, parse_member)
+
+    def _refresh(self) -> None:
+        self.policies = self._local_policies(self._config)
+        self.policies += self._parsed(self.host_policies, parse_policy)
+        self.members = self._keyring.setups(self._member_resources(), self._secrets)
+        self.changed.notify()
+
+    def _parsed(self, mirror: Mirror | None, parse: Callable[[Obj], _Parsed]) -> list[_Parsed]:
+        if mirror is None:
+            return []
+        kind, before, parsed = mirror.resource.kind, self.invalid, []
+        self.invalid = {key: problem for key, problem in before.items() if key[0] != kind}
+        for name, obj in mirror.objects.items():
+            try:
+                parsed.append(
+                    parse({"apiVersion": mirror.resource.api_version, "kind": kind} | obj)
+                )
+            except InputError as error:
+                problem = self.invalid[kind, name] = Problem("InvalidSpec", str(error))
+                if before.get((kind, name)) != problem:
+                    log.error(f"{kind} {name} is refused: {error}")
+        return parsed

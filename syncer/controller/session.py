@@ -1,0 +1,124 @@
+"""A connection to the host, with the policies and members in force. Every command starts here."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from syncer.api import marks
+from syncer.controller.flags import command_line
+from syncer.controller.inputs import Inputs
+from syncer.controller.options import Options
+from syncer.errors import InputError
+from syncer.kube import kubeconfig
+from syncer.kube.errors import KubeError
+from syncer.kube.link import Link
+from syncer.kube.waiting import Background
+from syncer.sync.clients import metered_client
+from syncer.sync.engine import Engine, running_engine
+from syncer.sync.identity import check_host
+from syncer.sync.settings import EngineSettings
+from syncer.telemetry.metrics import Metrics
+
+DEFAULT_SYSTEM_NAMESPACE = "syncer-system"
+# How soon a new CRD is noticed. An unchanged catalog costs two empty answers.
+HOST_POLL_SECONDS = 3
+# Outlasts the moment in which a booting server forbids everything.
+FIRST_CONTACT_SECONDS = 1.5
+_LABEL_VALUE = re.compile(r"[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?")
+
+
+@dataclass(frozen=True)
+class Session:
+    options: Options
+    host: Link
+    inputs: Inputs
+    metrics: Metrics
+    settings: EngineSettings
+
+    @asynccontextmanager
+    async def engine(
+        self,
+        settings: EngineSettings | None = None,
+        configure: Callable[[Engine], None] | None = None,
+    ) -> AsyncIterator[Engine]:
+        """An engine that follows the inputs. `configure` can narrow what it is given."""
+        inputs = self.inputs
+        apply = configure or (lambda engine: engine.configure(inputs.policies, inputs.members))
+
+        async def follow(engine: Engine, seen: int) -> None:
+            while True:
+                seen = await inputs.changed.after(seen)
+                apply(engine)
+
+        async with (
+            running_engine(self.host, settings or self.settings, self.metrics) as engine,
+            Background() as tasks,
+        ):
+            apply(engine)
+            tasks.create_task(follow(engine, inputs.changed.count))
+            yield engine
+
+    def previewing(self) -> EngineSettings:
+        return replace(self.settings, preview=True)
+
+
+@asynccontextmanager
+async def open_session(
+    options: Options, metrics: Metrics | None = None, *, strict: bool = True
+) -> AsyncIterator[Session]:
+    """Unless `strict`, a host without our CRDs just has no policies or members."""
+    metrics = metrics or Metrics()
+    namespace = options.system_namespace or kubeconfig.pod_namespace() or DEFAULT_SYSTEM_NAMESPACE
+    if options.owner_id is not None and not _LABEL_VALUE.fullmatch(options.owner_id):
+        raise InputError(
+            "--owner-id goes in a label, so it takes up to 63 letters, digits, '-', '_' and '.',"
+            " with a letter or digit at each end."
+        )
+    inputs = Inputs(options, namespace)
+    credentials = kubeconfig.from_files("host", options.host_kubeconfig, options.host_context)
+    client = metered_client("host", credentials, metrics)
+    host: Link = Link(
+        client, poll_seconds=HOST_POLL_SECONDS, admit=lambda found: check_host(host.identity, found)
+    )
+    try:
+        await _connect(host)
+        settings = EngineSettings(
+            owner=options.owner_id or _default_owner(host, local=inputs.policies_are_local),
+            system_namespace=namespace,
+            concurrency=options.member_concurrency,
+            qps=options.member_qps,
+            watch_seconds=options.watch_timeout,
+            prune_command=command_line("prune", options),
+        )
+        async with Background() as tasks:
+            tasks.create_task(host.run())
+            await inputs.start(host, tasks, strict=strict)
+            yield Session(options, host, inputs, metrics, settings)
+    finally:
+        await asyncio.shield(client.close())
+
+
+async def _connect(host: Link) -> None:
+    patiently = AsyncRetrying(
+        retry=retry_if_exception_type(KubeError),
+        stop=stop_after_delay(FIRST_CONTACT_SECONDS),
+        wait=wait_fixed(0.5),
+        reraise=True,
+    )
+    try:
+        await patiently(host.connect)
+    except KubeError as error:
+        raise InputError(str(error)) from None
+
+
+def _default_owner(host: Link, *, local: bool) -> str:
+    if not host.identity or not host.identity.uid:
+        raise InputError(
+            "host: cannot read namespace kube-system (403), whose uid marks our copies."
+            " Grant get on that namespace, or choose a lasting --owner-id."
+        )
+    return host.identity.uid + (marks.LOCAL_SUFFIX if local else "")
