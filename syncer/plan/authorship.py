@@ -6,19 +6,30 @@ from typing import Any
 import orjson
 
 from syncer.api.objects import Obj
-from syncer.plan.paths import Where, where
+from syncer.plan.paths import Segment, Where, lookup, where
 
 OUR_MANAGER = "syncer"
+CONTROL_PLANE = "kube-controller-manager"
 
 
-def managers_of(obj: Obj, path: Sequence[str | Where]) -> list[str]:
+def managers_of(obj: Obj, path: Sequence[Segment]) -> list[str]:
     entries = obj["metadata"].get("managedFields") or ()
     return [entry.get("manager", "") for entry in entries if _owns(entry.get("fieldsV1"), path)]
 
 
-def chosen(obj: Obj, path: Sequence[str | Where]) -> bool:
-    """Whether a client set a field that is present; nobody owns what the server filled in."""
-    return not obj["metadata"].get("managedFields") or bool(managers_of(obj, path))
+def chosen(obj: Obj, path: Sequence[Segment]) -> bool:
+    """Whether a user set a field that is present, not the server or its controllers."""
+    if not obj["metadata"].get("managedFields"):
+        return True
+    return any(name != CONTROL_PLANE for name in managers_of(obj, path))
+
+
+def filled_in(live: Obj, sent: Obj, paths: Iterable[Sequence[str]]) -> bool:
+    """Whether admission added all these paths: we did not send them, and no other client did."""
+    return bool(live["metadata"].get("managedFields")) and all(
+        lookup(sent, path) is None and set(managers_of(live, path)) <= {OUR_MANAGER}
+        for path in paths
+    )
 
 
 def blame(obj: Obj, paths: Iterable[Sequence[str]]) -> str:
@@ -27,7 +38,7 @@ def blame(obj: Obj, paths: Iterable[Sequence[str]]) -> str:
     return ", ".join(sorted(names)) or "unknown"
 
 
-def _owns(fields: Any, path: Sequence[str | Where]) -> bool:
+def _owns(fields: Any, path: Sequence[Segment]) -> bool:
     if not isinstance(fields, dict):
         return False
     # An entry with no children is an atomic value, owned whole.

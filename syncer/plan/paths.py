@@ -1,7 +1,7 @@
 """Taking fields out of an object and putting them back, by path.
 
-A segment is a glob on a field's name, or on a list item's name or position; or a `Where`.
-Nothing here changes its arguments, and results share what they can with them.
+A segment is a glob on a field's name, or on a list item's name or position; or a `Where`
+or an `Unless`. Nothing here changes its arguments, and results share what they can with them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from syncer.api.names import matches_pattern
+from syncer.api.objects import dig
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,19 @@ def where(**fields: Any) -> Where:
     return Where(tuple(fields.items()))
 
 
-Path = tuple[str | Where, ...]
+@dataclass(frozen=True)
+class Unless:
+    """A field, except while it has this value."""
+
+    name: str
+    value: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Segment = str | Where | Unless
+Path = tuple[Segment, ...]
 Paths = Sequence[Path]
 
 
@@ -41,7 +54,7 @@ def without(value: Any, paths: Paths) -> Any:
         return value
     kept = {}
     for name, child in value.items():
-        if not (rest := _below_field(paths, name)) or (
+        if not (rest := _below_field(paths, name, child)) or (
             () not in rest and (child := without(child, rest)) not in ({}, [], None)
         ):
             kept[name] = child
@@ -53,7 +66,7 @@ def only(value: Any, paths: Paths) -> Any:
     if () in paths:
         return value
     if isinstance(value, dict):
-        fields = ((name, _below_field(paths, name)) for name in value)
+        fields = ((name, _below_field(paths, name, value[name])) for name in value)
         return {name: only(value[name], rest) for name, rest in fields if rest}
     if isinstance(value, list):
         return [_only_item(item, index, paths) for index, item in enumerate(value)]
@@ -68,6 +81,24 @@ def graft(desired: Any, live: Any, paths: Paths) -> Any:
     if isinstance(shape, list):
         return _graft_items(desired or [], live if isinstance(live, list) else [], paths)
     return desired
+
+
+def excepted(value: Any, paths: Paths) -> str:
+    """A field, as `spec.name`, that has the value which its `Unless` excepts; or ""."""
+    for path in paths:
+        if isinstance(last := path[-1], Unless):
+            fields = tuple(map(str, path))
+            # Another path may cover the field whatever its value.
+            if dig(value, *fields) == last.value and dig(without(value, paths), *fields):
+                return ".".join(fields)
+    return ""
+
+
+def lookup(value: Any, path: Sequence[str]) -> Any:
+    """The value at a path that `differences` gave, or None."""
+    for name in path:
+        value = (_children(value, None) or {}).get(name)
+    return value
 
 
 def differences(one: Any, other: Any, at: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
@@ -100,14 +131,19 @@ def _name(item: Any) -> str | None:
     return name if isinstance(name, str) else None
 
 
-def _below_field(paths: Paths, name: str) -> list[Path]:
-    return [p[1:] for p in paths if isinstance(p[0], str) and matches_pattern(p[0], name)]
+def _below_field(paths: Paths, name: str, value: Any) -> list[Path]:
+    def selects(segment: Segment) -> bool:
+        if isinstance(segment, Unless):
+            return segment.name == name and segment.value != value
+        return isinstance(segment, str) and matches_pattern(segment, name)
+
+    return [path[1:] for path in paths if selects(path[0])]
 
 
 def _below_item(paths: Paths, index: int, item: Any) -> list[Path]:
-    def selects(segment: str | Where) -> bool:
-        if isinstance(segment, Where):
-            return segment.matches(item)
+    def selects(segment: Segment) -> bool:
+        if not isinstance(segment, str):
+            return isinstance(segment, Where) and segment.matches(item)
         return segment == str(index) or matches_pattern(segment, _name(item) or "")
 
     return [path[1:] for path in paths if selects(path[0])]
@@ -130,7 +166,7 @@ def _only_item(item: Any, index: int, paths: Paths) -> Any:
 def _graft_fields(desired: dict[str, Any], live: dict[str, Any], paths: Paths) -> dict[str, Any]:
     result = dict(desired)
     for name in {**desired, **live}:
-        rest = _below_field(paths, name)
+        rest = _below_field(paths, name, live.get(name))
         if () in rest:
             result.pop(name, None)
             if name in live:

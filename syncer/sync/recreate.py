@@ -18,6 +18,14 @@ def names_fields(error: ApiError) -> bool:
     return error.code == 422 and bool(error.causes) and all(c.get("field") for c in error.causes)
 
 
+def immutable(member: str, field: str) -> ApiError:
+    """The refusal that a server owes us where it would take a PUT and keep the old value."""
+    details = {"causes": [{"field": field}]}
+    message = f"{field} cannot be changed in place"
+    status = {"code": 422, "reason": "Invalid", "message": message, "details": details}
+    return ApiError(member, status, method="PUT")
+
+
 def refused_fields(error: ApiError) -> str:
     return ", ".join(sorted({str(cause["field"]) for cause in error.causes}))
 

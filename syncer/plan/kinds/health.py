@@ -54,8 +54,11 @@ def daemon_set(obj: Obj) -> bool:
     return _observed(obj) and updated and _count(obj, "numberAvailable") >= wanted
 
 
-def job(obj: Obj) -> bool:
-    return bool(dig(_condition(obj, "Complete"), "status") == "True")
+def job(obj: Obj) -> bool | None:
+    if dig(_condition(obj, "Complete"), "status") == "True":
+        return True
+    # A suspended Job is not meant to run.
+    return None if dig(obj, "spec", "suspend") else False
 
 
 def claim(obj: Obj) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Obj, annotations_of, dig
 from syncer.plan.authorship import chosen
-from syncer.plan.paths import Path, where
+from syncer.plan.paths import Path, Unless, where
 
 LocalRule = Callable[[Obj], Iterator[Path]]
 
@@ -46,8 +46,11 @@ def notes(*names: str) -> tuple[Path, ...]:
     return tuple(("metadata", "annotations", name) for name in names)
 
 
-def _unchosen(obj: Obj, *path: str) -> bool:
-    return dig(obj, *path) is None or not chosen(obj, path)
+def _defaulted(obj: Obj, field: str) -> Iterator[Path]:
+    """A field of the spec that a cluster fills in from its own default class."""
+    path = ("spec", field)
+    if dig(obj, *path) is None or not chosen(obj, path):
+        yield path
 
 
 def service(obj: Obj) -> Iterator[Path]:
@@ -57,7 +60,8 @@ def service(obj: Obj) -> Iterator[Path]:
     yield "spec", "ipFamilies"
     # Without "None", a headless Service would silently get an address.
     if spec.get("clusterIP") != "None":
-        yield "spec", "clusterIP"
+        # Nor may a headless copy pass for one whose address is its own.
+        yield "spec", Unless("clusterIP", "None")
         yield "spec", "clusterIPs"
     if spec.get("type") == "LoadBalancer" and spec.get("externalTrafficPolicy") == "Local":
         yield "spec", "healthCheckNodePort"
@@ -80,8 +84,9 @@ def job(obj: Obj) -> Iterator[Path]:
 
 
 def pod(obj: Obj) -> Iterator[Path]:
-    for field in ("nodeName", "priority", "preemptionPolicy", "ephemeralContainers"):
+    for field in ("nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers"):
         yield "spec", field
+    yield from _defaulted(obj, "priorityClassName")
     yield "spec", "volumes", "kube-api-access-*"
     for containers in ("containers", "initContainers"):
         yield "spec", containers, "*", "volumeMounts", "kube-api-access-*"
@@ -95,8 +100,11 @@ def pod(obj: Obj) -> Iterator[Path]:
 def claim(obj: Obj) -> Iterator[Path]:
     if not dig(obj, "spec", "volumeName") or BOUND_BY_CONTROLLER in annotations_of(obj):
         yield "spec", "volumeName"
-    if _unchosen(obj, "spec", "storageClassName"):
-        yield "spec", "storageClassName"
+    yield from _defaulted(obj, "storageClassName")
+
+
+def ingress(obj: Obj) -> Iterator[Path]:
+    return _defaulted(obj, "ingressClassName")
 
 
 def volume(obj: Obj) -> Iterator[Path]:

@@ -47,3 +47,11 @@ def ingress(obj: Obj) -> Iterator[Reference]:
 def scale_target(obj: Obj) -> Iterator[Reference]:
     target = dig(obj, "spec", "scaleTargetRef") or {}
     yield kind_of(target), target.get("name")
+
+
+def keda_target(obj: Obj) -> Iterator[Reference]:
+    target = {"apiVersion": "apps/v1", "kind": "Deployment"}
+    for field in ("apiVersion", "kind", "name"):
+        if isinstance(value := dig(obj, "spec", "scaleTargetRef", field), str) and value:
+            target[field] = value
+    yield kind_of(target), target.get("name")

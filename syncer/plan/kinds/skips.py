@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from syncer.api import marks
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
-from syncer.plan.authorship import managers_of
+from syncer.plan.authorship import CONTROL_PLANE, managers_of
 from syncer.plan.kinds.local import TOKEN_SECRET
 
 HELM_RELEASE = "helm.sh/release.v1"
@@ -15,6 +15,11 @@ CLUSTER_CA_MAPS = (
     "istio-ca-root-cert",
     "istio-ca-crl",
     "openshift-service-ca.crt",
+)
+# OpenShift makes such a Secret for each service account. It holds a token for the host.
+OPENSHIFT_PULL_SECRET_NOTES = (
+    "openshift.io/token-secret.name",
+    "openshift.io/internal-registry-auth-token.service-account",
 )
 
 
@@ -38,7 +43,7 @@ FINISHED = Skip("it has finished on the host", unless_named=True, keeps_copy=Tru
 
 
 def _by_control_plane(obj: Obj, *path: str) -> bool:
-    return "kube-controller-manager" in managers_of(obj, path)
+    return CONTROL_PLANE in managers_of(obj, path)
 
 
 def config_map(key: Key, obj: Obj) -> Skip | None:
@@ -49,6 +54,8 @@ def secret(key: Key, obj: Obj) -> Skip | None:
     kind, labels = obj.get("type"), labels_of(obj)
     if kind == HELM_RELEASE:
         return Skip("it is a Helm release: `helm uninstall` on a member would delete the app")
+    if any(name in annotations_of(obj) for name in OPENSHIFT_PULL_SECRET_NOTES):
+        return BUILT_IN
     if kind == TOKEN_SECRET:
         return Skip("it is a service account token", unless_named=True)
     cluster_api = key.name.endswith("-kubeconfig") and "cluster.x-k8s.io/cluster-name" in labels

@@ -4,11 +4,11 @@ Rows are keyed by `Kind[.group]`, so a custom `Job` or `Event` gets none of the 
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 from syncer.api import marks
-from syncer.api.objects import Key, Obj
+from syncer.api.objects import Key, Obj, dig
 from syncer.plan.kinds import health, local, references, skips
 from syncer.plan.kinds.health import HealthRule
 from syncer.plan.kinds.local import LocalRule, notes
@@ -87,26 +87,27 @@ STRIPPED_LABELS = (
     "applyset.kubernetes.io/*",
 )
 REPLICAS: Path = ("spec", "replicas")
+_TEMPLATE = ("spec", "template")
 
 
-def _workload(*template: str, extra: tuple[Path, ...] = (), **cells: object) -> Row:
-    """A kind that makes pods from the template at this path."""
+def _workload(cells: Row, template: tuple[str, ...] = _TEMPLATE) -> Row:
+    """These cells, and those of any kind that makes pods from the template at this path."""
     # Servers before 1.34 print a null creationTimestamp in every template.
     stamps = tuple(
         (*template[: end + 1], "metadata", "creationTimestamp")
         for end, field in enumerate(template)
         if field != "spec"
     )
-    return Row(
-        Rank.WORKLOAD,
+    return replace(
+        cells,
+        rank=Rank.WORKLOAD,
         workload=True,
         refers_to=references.pod_spec_at(*template, "spec"),
-        local=(*stamps, *notes("field.cattle.io/publicEndpoints"), *extra),
-        **cells,  # type: ignore[arg-type]
+        local=(*stamps, *notes("field.cattle.io/publicEndpoints"), *cells.local),
     )
 
 
-_TEMPLATE = ("spec", "template")
+_DEFAULT_CLASS = notes("*.kubernetes.io/is-default-class")
 _NEVER = (
     "Event",
     "Event.events.k8s.io",
@@ -123,6 +124,8 @@ _NEVER = (
     "ControllerRevision.apps",
     "PodMetrics.metrics.k8s.io",
     "NodeMetrics.metrics.k8s.io",
+    "CiliumEndpoint.cilium.io",
+    "PolicyReport.wgpolicyk8s.io",
     f"ClusterSyncPolicy.{marks.GROUP}",
     f"MemberCluster.{marks.GROUP}",
 )
@@ -139,11 +142,12 @@ TABLE: dict[str, Row] = {
         precious=True,
     ),
     DEFINITION: Row(Rank.DEFINITION, local_if=local.definition, precious=True, defines_kinds=True),
-    "StorageClass.storage.k8s.io": Row(
-        Rank.CLASS, local=notes("storageclass*.kubernetes.io/is-default-class")
+    "StorageClass.storage.k8s.io": Row(Rank.CLASS, local=_DEFAULT_CLASS),
+    "PriorityClass.scheduling.k8s.io": Row(
+        Rank.CLASS, skip=skips.priority_class, local=(("globalDefault",),)
     ),
-    "PriorityClass.scheduling.k8s.io": Row(Rank.CLASS, skip=skips.priority_class),
-    "IngressClass.networking.k8s.io": Row(Rank.CLASS),
+    "IngressClass.networking.k8s.io": Row(Rank.CLASS, local=_DEFAULT_CLASS),
+    "VolumeSnapshotClass.snapshot.storage.k8s.io": Row(Rank.CLASS, local=_DEFAULT_CLASS),
     "RuntimeClass.node.k8s.io": Row(Rank.CLASS),
     "ResourceQuota": Row(Rank.CLASS),
     "LimitRange": Row(Rank.CLASS),
@@ -208,30 +212,33 @@ TABLE: dict[str, Row] = {
     "Endpoints": Row(Rank.SERVICE, skip=skips.endpoints, makers=skips.endpoints_makers),
     "EndpointSlice.discovery.k8s.io": Row(Rank.SERVICE, skip=skips.endpoint_slice),
     "Deployment.apps": _workload(
-        *_TEMPLATE, extra=notes("deployment.kubernetes.io/revision"), health=health.deployment
+        Row(local=notes("deployment.kubernetes.io/revision"), health=health.deployment)
     ),
     "DaemonSet.apps": _workload(
-        *_TEMPLATE,
-        extra=notes("deprecated.daemonset.template.generation"),
-        health=health.daemon_set,
+        Row(
+            local=notes("deprecated.daemonset.template.generation"),
+            health=health.daemon_set,
+        )
     ),
     "StatefulSet.apps": _workload(
-        *_TEMPLATE,
-        extra=(("spec", "volumeClaimTemplates", "*", "metadata", "creationTimestamp"),),
-        makes=skips.stateful_set_makes,
-        health=health.stateful_set,
+        Row(
+            local=(("spec", "volumeClaimTemplates", "*", "metadata", "creationTimestamp"),),
+            makes=skips.stateful_set_makes,
+            health=health.stateful_set,
+        )
     ),
-    "ReplicaSet.apps": _workload(*_TEMPLATE, health=health.replica_set),
-    "ReplicationController": _workload(*_TEMPLATE, health=health.replica_set),
+    "ReplicaSet.apps": _workload(Row(health=health.replica_set)),
+    "ReplicationController": _workload(Row(health=health.replica_set)),
     "Job.batch": _workload(
-        *_TEMPLATE,
-        skip=skips.job,
-        local_if=local.job,
-        # The member would delete the finished copy, and we would run it again.
-        stripped=(("spec", "ttlSecondsAfterFinished"),),
-        health=health.job,
+        Row(
+            skip=skips.job,
+            local_if=local.job,
+            # The member would delete the finished copy, and we would run it again.
+            stripped=(("spec", "ttlSecondsAfterFinished"),),
+            health=health.job,
+        )
     ),
-    "CronJob.batch": _workload("spec", "jobTemplate", *_TEMPLATE),
+    "CronJob.batch": _workload(Row(), ("spec", "jobTemplate", *_TEMPLATE)),
     POD: Row(
         Rank.WORKLOAD,
         workload=True,
@@ -244,9 +251,13 @@ TABLE: dict[str, Row] = {
     "HorizontalPodAutoscaler.autoscaling": Row(
         Rank.ATTACHMENT, refers_to=references.scale_target, autoscales=True
     ),
+    "ScaledObject.keda.sh": Row(Rank.ATTACHMENT, refers_to=references.keda_target, autoscales=True),
     "PodDisruptionBudget.policy": Row(Rank.ATTACHMENT),
     "Ingress.networking.k8s.io": Row(
-        Rank.ATTACHMENT, local=notes(*local.LOAD_BALANCER_NOTES), refers_to=references.ingress
+        Rank.ATTACHMENT,
+        local=notes(*local.LOAD_BALANCER_NOTES),
+        local_if=local.ingress,
+        refers_to=references.ingress,
     ),
     "APIService.apiregistration.k8s.io": Row(
         Rank.ADMISSION, skip=skips.api_service, local_if=local.api_service, defines_kinds=True
@@ -273,3 +284,12 @@ def row(kind: str) -> Row:
 def local_paths(kind: str, obj: Obj) -> tuple[Path, ...]:
     rules = row(kind)
     return (*rules.local, *rules.local_if(obj)) if rules.local_if else rules.local
+
+
+def replicas_path(definition: Obj, version: str) -> Path:
+    """The field that a custom kind's scale subresource sets, which only its CRD tells."""
+    for each in dig(definition, "spec", "versions") or ():
+        path = dig(each, "subresources", "scale", "specReplicasPath")
+        if path and each["name"] == version:
+            return tuple(path.strip(".").split("."))
+    return REPLICAS
