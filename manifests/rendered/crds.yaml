@@ -1677,6 +1677,10 @@ spec:
                       description: Equal to their sources.
                       format: int64
                       type: integer
+                    uid:
+                      description: The policy's metadata.uid, which tells it from
+                        an earlier one of the same name.
+                      type: string
                     unhealthy:
                       description: Workloads that are not up.
                       format: int64

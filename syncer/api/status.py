@@ -95,6 +95,8 @@ class PolicyReport(Counts):
 
     name: str
     """The policy's name."""
+    uid: str = ""
+    """The policy's metadata.uid, which tells it from an earlier one of the same name."""
     observed_generation: int = 0
     """The policy's metadata.generation that these counts are for."""
     known: bool = False

@@ -1,7 +1,7 @@
 """Ties the host to the members: each change is decided once, then offered to every member."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import structlog
@@ -52,6 +52,8 @@ class Engine:
         self.resources: dict[str, ClusterSyncPolicy] = {}
         self.setups: dict[str, MemberSetup] = {}
         self.members: dict[str, Member] = {}
+        # Raises Refused for a cluster that only the caller knows to be another member's.
+        self.vet: Callable[[str, Identity], None] = lambda member, found: None
         self._tasks = tasks
         self._dispatcher = Dispatcher(self._decide, self._drained)
         self.host = Host(
@@ -115,6 +117,7 @@ class Engine:
     def admit(self, member: Member, found: Identity) -> None:
         assert self.host.link.identity is not None
         identity.check_member(member.name, member.link.identity, found, self.host.link.identity)
+        self.vet(member.name, found)
         for other in self.members.values():
             known = other.link.identity
             refused = isinstance(other.link.error, identity.Refused)
@@ -134,6 +137,11 @@ class Engine:
             member.stop()
         if self._running:
             await asyncio.wait(self._running.values())
+
+    async def drained(self, member: str) -> None:
+        """Once a member that is no longer configured has finished its writes in flight."""
+        if running := self._running.get(member):
+            await asyncio.wait([running])
 
     def _planner(self, policies: Sequence[Policy]) -> Planner:
         selector = Selector(policies, self.host, self.settings.system_namespace)

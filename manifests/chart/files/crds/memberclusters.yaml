@@ -283,6 +283,10 @@ spec:
                     name:
                       description: The policy's name.
                       type: string
+                    uid:
+                      description: The policy's metadata.uid, which tells it from an earlier one of the
+                        same name.
+                      type: string
                     observedGeneration:
                       description: The policy's metadata.generation that these counts are for.
                       type: integer
