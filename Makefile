@@ -58,4 +58,4 @@ $(INSTALLED): pyproject.toml requirements-dev.txt
 	$(BIN)/python -m compileall -q syncer
 	@touch $@
 
--include manifests/targets.mk
+-include manifests/targets.mk tests/faults/targets.mk

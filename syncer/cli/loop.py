@@ -6,6 +6,8 @@ import sys
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+import structlog
+
 _Result = TypeVar("_Result")
 
 
@@ -15,10 +17,14 @@ def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
         return asyncio.run(work)
     import uvloop
 
+    def stop(task: asyncio.Future[_Result], number: signal.Signals) -> None:
+        structlog.get_logger().info("stopping", signal=number.name)
+        task.cancel()
+
     async def until_signalled() -> _Result:
         task = asyncio.ensure_future(work)
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+            asyncio.get_running_loop().add_signal_handler(number, stop, task, number)
         return await task
 
     try:

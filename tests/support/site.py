@@ -98,7 +98,7 @@ class Site(User):
     def clean_up(self, owner, created):
         """Ask for deletion and do not wait. Guards go first: they would refuse the rest."""
         for kind in _GUARD_KINDS:
-            self.delete(kind, "", labelSelector=f"{marks.OWNER}={owner}")
+            self.delete(kind, "", labelSelector=f"{marks.GUARD}={owner}")
         for kind, name in reversed(created):
             with suppress(ApiError):
                 self.delete(kind, name)
