@@ -41,6 +41,18 @@ from syncer.controller.options import Options, RunOptions
     metavar="ADDRESS",
     help="Serve /healthz and /readyz here, such as :8081. [default: off]",
 )
+@flag(
+    "--webhook-bind-address",
+    default="0",
+    metavar="ADDRESS",
+    help="Serve the webhook behind `guard: Rewrite` here, such as :9443. [default: off]",
+)
+@flag("--webhook-url", metavar="URL", help="Where the members' API servers reach that webhook.")
+@flag(
+    "--webhook-cert-dir",
+    type=PATH,
+    help="A folder with the webhook's tls.crt, tls.key and ca.crt. [default: self-signed]",
+)
 def command(options: Options, **given: Any) -> None:
     """Copy the selected objects to the members, and keep them there.
 
@@ -81,3 +93,11 @@ def _check_usage(run: RunOptions) -> None:
         raise click.UsageError("--once does not wait for a Lease. Leave out one of the two.")
     if run.metrics_cert_dir and not run.metrics_secure:
         raise click.UsageError("--metrics-cert-dir is for --metrics-secure. Add that too.")
+    serves = run.webhook_bind_address not in ("", "0")
+    if serves != bool(run.webhook_url) or (run.webhook_cert_dir and not serves):
+        raise click.UsageError("The webhook needs both --webhook-bind-address and --webhook-url.")
+    if serves and run.leader_elect and not run.webhook_cert_dir:
+        raise click.UsageError(
+            "With --leader-elect every replica answers the webhook, so they must share a"
+            " certificate. Add --webhook-cert-dir."
+        )

@@ -48,3 +48,6 @@ class RunOptions:
     metrics_secure: bool = False
     metrics_cert_dir: Path | None = None
     health_probe_bind_address: str = "0"
+    webhook_bind_address: str = "0"
+    webhook_url: str | None = None
+    webhook_cert_dir: Path | None = None

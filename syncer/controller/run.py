@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 import structlog
 
 from syncer.controller import startup
+from syncer.controller.guarding import Guarding, open_guarding
 from syncer.controller.options import Options, RunOptions
 from syncer.controller.publisher import Publisher
 from syncer.controller.serving import serving_metrics
@@ -44,20 +46,21 @@ class Summary:
 
 
 @asynccontextmanager
-async def _started(options: Options, run: RunOptions) -> AsyncIterator[Session]:
+async def _started(options: Options, run: RunOptions) -> AsyncIterator[tuple[Session, Guarding]]:
     probes = parse_address(run.health_probe_bind_address)
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(serve_probes(probes))
         session = await stack.enter_async_context(open_session(options, Metrics()))
         startup.check_flag_policy(session)
         await stack.enter_async_context(serving_metrics(session, run))
+        guarding = await stack.enter_async_context(open_guarding(session, run))
         log.info("started", host=session.host.client.server, owner=session.settings.owner)
-        yield session
+        yield session, guarding
 
 
 @asynccontextmanager
 async def _working(
-    session: Session, identity: str, held: Callable[[], bool]
+    session: Session, guarding: Guarding, identity: str, held: Callable[[], bool]
 ) -> AsyncIterator[Engine]:
     """The engine with all that goes with it, writing only while `held`."""
     client = metered_client("host", session.host.client.credentials, session.metrics)
@@ -68,6 +71,7 @@ async def _working(
         async with session.engine(settings) as engine, Background() as tasks:
             tasks.create_task(publisher.run(engine))
             tasks.create_task(startup.refuse_flag_members(session, engine))
+            tasks.create_task(guarding.keep(engine))
             with exported(engine):
                 yield engine
     finally:
@@ -78,9 +82,10 @@ async def run_once(
     options: Options, run: RunOptions, on_progress: Callable[[Reports], None]
 ) -> Summary:
     async with (
-        _started(options, run) as session,
-        _working(session, process_identity(), lambda: True) as engine,
+        _started(options, run) as (session, guarding),
+        _working(session, guarding, process_identity(), lambda: True) as engine,
     ):
+        deadline = time.monotonic() + (run.timeout or DEFAULT_TIMEOUT)
         # Whoever chooses a timeout wants it used; otherwise we stop once nothing is happening.
         in_time = await settle(
             engine,
@@ -88,6 +93,7 @@ async def run_once(
             patience=math.inf if run.timeout else PATIENCE_SECONDS,
             on_progress=on_progress,
         )
+        await guarding.settle(timeout=deadline - time.monotonic())
         writes = {name: member.journal.written for name, member in engine.members.items()}
         return Summary(report(engine), writes, in_time)
 
@@ -95,24 +101,24 @@ async def run_once(
 async def run_forever(options: Options, run: RunOptions) -> None:
     """Until cancelled, which finishes the writes in flight."""
     identity = process_identity()
-    async with _started(options, run) as session:
+    async with _started(options, run) as (session, guarding):
         if not run.leader_elect:
-            async with _working(session, identity, lambda: True):
+            async with _working(session, guarding, identity, lambda: True):
                 await asyncio.Future()
         lease = Lease(session.host.client, session.settings.system_namespace, LEASE_NAME, identity)
         session.metrics.leader.labels(LEASE_NAME).set_function(lease.held)
         try:
             while True:
                 await lease.acquire()
-                await _lead(session, identity, lease)
+                await _lead(session, guarding, identity, lease)
                 log.error("lost the lease, so we have stopped writing; standing by")
         finally:
             await lease.release()
 
 
-async def _lead(session: Session, identity: str, lease: Lease) -> None:
+async def _lead(session: Session, guarding: Guarding, identity: str, lease: Lease) -> None:
     # The lease is renewed until the engine has drained.
     async with Background() as tasks:
         kept = tasks.create_task(lease.keep())
-        async with _working(session, identity, lease.held):
+        async with _working(session, guarding, identity, lease.held):
             await asyncio.wait([kept])
