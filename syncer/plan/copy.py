@@ -28,6 +28,8 @@ class Copy:
     # None unless it is being deleted; then the finalizers that hold it.
     held_by: tuple[str, ...] | None = None
     healthy: bool | None = None
+    # A field that is wrong and that a PUT would silently leave as it is.
+    stuck_at: str = ""
 
 
 def read_copy(obj: Obj, resource: Resource, local: tuple[Path, ...]) -> Copy:
@@ -51,4 +53,5 @@ def read_copy(obj: Obj, resource: Resource, local: tuple[Path, ...]) -> Copy:
         suspended=annotations.get(marks.SUSPEND) == "true",
         held_by=tuple(finalizers or ()) if metadata.get("deletionTimestamp") else None,
         healthy=table.row(resource.id).health(obj),
+        stuck_at=paths.excepted(obj, local),
     )

@@ -7,7 +7,7 @@ from syncer.api import marks
 from syncer.api.objects import Obj
 from syncer.api.pointers import format_pointer
 from syncer.kube.errors import ApiError
-from syncer.plan.authorship import blame
+from syncer.plan.authorship import blame, filled_in
 from syncer.plan.content import changed_paths
 from syncer.plan.copy import Copy, read_copy
 from syncer.plan.decision import Claim, Receipt, Step, claim, decide
@@ -130,16 +130,26 @@ class Convergence:
                 changed = sorted(set(changed) - set(self._differences(first, second)))
             if not changed:
                 return self._accept()
+        elif self._copy.hash == self._desired.hash:
+            # What admission adds on creation alone, such as a Pod's sidecar, fails a dry run.
+            sent = self._desired.to_create()
+            if filled_in(self._live, sent, self._differences(self._live, sent)):
+                return self._accept()
         if self._copy.hash != self._desired.hash and self._copy.hash:
             return await self._replace(drift=False)
         expected = self._read(first) if first else replace(self._copy, view=self._desired.hash)
         self._record.receipt = Receipt(self._desired.hash, replace(expected, version=""))
         return None
 
+    async def _put(self, *, dry_run: bool = False) -> Obj:
+        if self._copy.stuck_at:
+            raise recreate.immutable(self._place.link.client.name, self._copy.stuck_at)
+        return await self._writer.replace(self._desired.to_replace(self._copy), dry_run=dry_run)
+
     async def _dry_run(self) -> Obj | None:
         """None when the member refuses it: the real write will say why."""
         try:
-            return await self._writer.replace(self._desired.to_replace(self._copy), dry_run=True)
+            return await self._put(dry_run=True)
         except ApiError as error:
             if error.code == 409 or error.code == 429 or error.code >= 500:
                 raise
@@ -198,7 +208,7 @@ class Convergence:
             return Outcome(WOULD_UPDATE)
         events = self._record.events
         try:
-            written = await self._writer.replace(self._desired.to_replace(self._copy))
+            written = await self._put()
         except ApiError as error:
             if error.code == 409 or (error.code == 404 and error.is_status):
                 return await self._look()
