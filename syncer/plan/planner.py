@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import orjson
+
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.objects import Key
 from syncer.plan import overrides
@@ -103,8 +105,17 @@ class Planner:
             for path in paths
         ]
         if "scale" in resource.subresources and self.selector.is_autoscaled(source.key, member):
-            kept.append(table.REPLICAS)
+            kept.append(self._replicas_path(resource))
         return tuple(kept)
+
+    def _replicas_path(self, resource: Resource) -> Path:
+        if table.row(resource.id).workload:
+            return table.REPLICAS
+        name = f"{resource.plural}.{resource.group}"
+        definition = self.selector.host.relative(table.DEFINITION, "", name)
+        if not definition or not definition.body:
+            return table.REPLICAS
+        return table.replicas_path(orjson.loads(definition.body), resource.version)
 
     def _not_served(self, kind: str, served: Catalog) -> Status:
         def versions(catalog: Catalog) -> str:
