@@ -62,6 +62,11 @@ class Credentials:
         """The server's URL, safe to print."""
         return self._profile.server
 
+    @property
+    def profile(self) -> Profile:
+        """The context as last loaded. It holds secrets."""
+        return self._profile
+
     def expiries(self) -> dict[str, datetime]:
         """When the "client certificate", "token" and "certificate authority" end, where known.
 
