@@ -1,0 +1,1 @@
+"""The demo: a `stage` of real clusters, and the `story` told on it."""

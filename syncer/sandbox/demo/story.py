@@ -1,0 +1,119 @@
+"""What the demo does and says. Each figure is measured, and each claim checked."""
+
+from collections.abc import Callable
+
+from syncer.sandbox.demo.stage import NAMESPACE, Stage
+from syncer.sandbox.user import Obj, User
+
+APP = (("ConfigMap", "menu"), ("Secret", "till"), ("Deployment", "web"), ("Service", "web"))
+
+
+def tell(stage: Stage) -> None:
+    for act in (_copy, _change, _vandalise, _restart, _guard):
+        act(stage)
+    stage.console.print("\nEvery claim held, and the host was never written to.", style="bold")
+    stage.console.print("Writes are counted in the members' audit logs. To try it by hand:")
+    stage.console.print("  syncer sandbox up")
+
+
+def _copy(stage: Stage) -> None:
+    _heading(stage, "1. Make an app on the host, and start syncer")
+    for command in (
+        f"create namespace {NAMESPACE}",
+        "create configmap menu --from-literal=tea=2",
+        "create secret generic till --from-literal=pin=0000",
+        "create deployment web --image=example.com/web:1 --replicas=2",
+        "expose deployment web --port=80",
+    ):
+        _kubectl(stage, stage.host, command)
+    _show(stage, "laptop", f"syncer run -n {NAMESPACE} --member-kubeconfig ...")
+    stage.start_syncer()
+    seconds = stage.wait(
+        "the copies", lambda: all(member.find(*each) for member in stage.members for each in APP)
+    )
+    stage.wait("the pods", lambda: all(len(member.list("Pod")) == 2 for member in stage.members))
+    _result(stage, f"namespace and 4 copies on both members in {seconds:.1f} s", [5, 5])
+
+
+def _change(stage: Stage) -> None:
+    _heading(stage, "2. Change it on the host")
+    _show(stage, "host", "set the price of tea to 3")
+    stage.host.patch("ConfigMap", "menu", {"data": {"tea": "3"}})
+    seconds = stage.wait("the change", lambda: all(_tea(each) == "3" for each in stage.members))
+    _result(stage, f"on both members in {seconds * 1000:.0f} ms", [1, 1])
+
+
+def _vandalise(stage: Stage) -> None:
+    _heading(stage, "3. Vandalise a member")
+    member = stage.members[0]
+
+    def attack(deed: str, do: Callable[[], object], undone: Callable[[], object]) -> None:
+        _show(stage, member.cluster.name, deed)
+        do()
+        seconds = stage.wait(f"the repair after: {deed}", undone)
+        _result(stage, f"undone in {seconds * 1000:.0f} ms", [1, 0])
+        stage.console.print(f"    syncer logged: {stage.last_repair()}", style="dim")
+
+    def patch(kind: str, name: str, change: Obj, subresource: str = "") -> Callable[[], object]:
+        return lambda: member.patch(kind, name, change, None, subresource, fieldManager="vandal")
+
+    attack(
+        "give the tea away",
+        patch("ConfigMap", "menu", {"data": {"tea": "0"}}),
+        lambda: _tea(member) == "3",
+    )
+    attack(
+        "scale web to 0",
+        patch("Deployment", "web", {"spec": {"replicas": 0}}, "scale"),
+        lambda: member.get("Deployment", "web")["spec"]["replicas"] == 2,
+    )
+    attack(
+        "delete the Secret",
+        lambda: member.delete("Secret", "till"),
+        lambda: member.find("Secret", "till"),
+    )
+
+
+def _restart(stage: Stage) -> None:
+    _heading(stage, "4. Restart syncer, with nothing changed")
+    stage.stop_syncer()
+    _show(stage, "laptop", "syncer run --once ...")
+    stage.run_once()
+    _result(stage, "nothing to do", [0, 0])
+
+
+def _guard(stage: Stage) -> None:
+    _heading(stage, "5. Turn on the guard, and leave syncer stopped")
+    member = stage.members[0]
+    _show(stage, "laptop", "syncer run --once --guard Deny ...")
+    stage.run_once("--guard", "Deny")
+    trial = ("delete", "secret", "till", "--dry-run=server")
+    stage.wait("the guard", lambda: member.kubectl(*trial, check=False).returncode)
+    _show(stage, member.cluster.name, "kubectl delete secret till    # as a cluster admin")
+    refusal = member.kubectl(*trial[:3], check=False).stderr.strip()
+    stage.check(bool(member.find("Secret", "till")), "the guard let a delete through")
+    reason = refusal.rpartition("denied request: ")[2]
+    stage.console.print(f"  ✓ refused: {reason}", style="green")
+
+
+def _tea(user: User) -> str:
+    return str(user.get("ConfigMap", "menu")["data"]["tea"])
+
+
+def _heading(stage: Stage, text: str) -> None:
+    stage.console.print(f"\n{text}", style="bold")
+
+
+def _show(stage: Stage, where: str, deed: str) -> None:
+    stage.console.print(f"  {where}> {deed}", style="cyan")
+
+
+def _kubectl(stage: Stage, user: User, command: str) -> None:
+    _show(stage, user.cluster.name, f"kubectl {command}")
+    user.kubectl(*command.split())
+
+
+def _result(stage: Stage, text: str, expected_writes: list[int]) -> None:
+    writes = stage.writes()
+    stage.check(writes == expected_writes, f"{writes} writes, where {expected_writes} were due")
+    stage.console.print(f"  ✓ {text}; writes: {' + '.join(map(str, writes))}", style="green")
