@@ -54,6 +54,12 @@ class Convergence:
 
     async def run(self) -> Outcome:
         record = self._record
+        if (
+            self._place.settings.preview
+            and record.receipt
+            and record.receipt.hash != self._desired.hash
+        ):
+            record.receipt = None  # Whoever writes the host's change, it will not be us.
         if record.failures and (outcome := await self._look_before_retrying()):
             return outcome
         for _ in range(MOST_ROUNDS):
@@ -176,6 +182,8 @@ class Convergence:
         record.drifted = view
         self._place.journal.drifted(record.key, self._desired.policy.name, rival, paths)
         fix = "A change to the source, or onDrift: Repair, puts it right."
+        if self._spec.on_drift == "Repair":
+            fix = "A running syncer puts it right."
         message = f"it {describe_drift(rival, paths)}. {fix}"
         return Outcome(Status(State.DRIFTED, "Changed" if paths else "Deleted", message), retry)
 
