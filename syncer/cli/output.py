@@ -7,6 +7,8 @@ escaped. rich is imported only when something is shown, so that `--help` stays q
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,7 +24,24 @@ output_option = flag(
 )
 
 
+def plain(value: Any) -> Any:
+    """As JSON's own types. A dataclass's fields are spelled in camelCase, as Kubernetes does."""
+    if is_dataclass(value):
+        return {_camel(field.name): plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, dict):
+        return {plain(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value.value if isinstance(value, Enum) else value
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))
+
+
 def serialized(data: Any, output: str) -> str:
+    data = plain(data)
     if output == "json":
         import json
 
@@ -34,7 +53,7 @@ def serialized(data: Any, output: str) -> str:
 
 
 def emit(data: Any, output: str) -> None:
-    """Prints plain dicts and lists in the format that `-o` named."""
+    """Prints dataclasses, dicts and lists in the format that `-o` named."""
     click.echo(serialized(data, output), nl=False)
 
 
@@ -69,21 +88,24 @@ def require_consent(yes: bool) -> None:
 
 
 async def confirm(question: str, yes: bool) -> bool:
-    """The default is no. Watches stay fed while the person thinks, and Ctrl-C cancels it."""
+    """The default is no."""
+    require_consent(yes)
+    return yes or await ask(f"{question} [y/N]") in ("y", "yes")
+
+
+async def ask(prompt: str) -> str:
+    """The answer in lower case. Watches stay fed while the person thinks; Ctrl-C cancels it."""
     import asyncio
     import select
 
     from syncer.telemetry.text import printable
 
-    require_consent(yes)
-    if yes:
-        return True
     sys.stdout.flush()
-    click.echo(f"{printable(question)} [y/N] ", nl=False, err=True)
+    click.echo(f"{printable(prompt).rstrip()} ", nl=False, err=True)
     # Polled, since a loop's reader would leave the shell's terminal non-blocking.
     while sys.platform != "win32" and not select.select([sys.stdin], [], [], 0)[0]:
         await asyncio.sleep(0.05)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return sys.stdin.readline().strip().lower()
 
 
 def counted(count: int, one: str, many: str = "") -> str:

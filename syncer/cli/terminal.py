@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.segment import Segment, Segments
 from rich.text import Text
 
 from syncer.telemetry.text import printable
@@ -13,7 +15,11 @@ UNLIMITED = 100_000
 
 def text(value: object, style: str = "") -> Text:
     """One line. Use it instead of `Text`, which would drop some control characters unseen."""
-    return Text(printable(str(value)), style)
+    return Text.assemble((printable(str(value)), style))
+
+
+def indented(content: RenderableType) -> RenderableType:
+    return Padding(content, (0, 0, 0, 2), expand=False)
 
 
 class Terminal(Console):
@@ -26,6 +32,17 @@ class Terminal(Console):
 
     def render_str(self, text: str, **settings: Any) -> Text:
         return super().render_str(printable(text), **settings)
+
+    def show(self, content: RenderableType) -> None:
+        """`print`, without the spaces that fill a table's lines out to its width."""
+        segments = []
+        for line in self.render_lines(content, pad=False):
+            while line and not line[-1].text.strip():
+                line.pop()
+            if line:
+                line[-1] = line[-1]._replace(text=line[-1].text.rstrip())
+            segments += [*line, Segment.line()]
+        self.print(Segments(segments), crop=False)
 
     def on_broken_pipe(self) -> None:
         """rich would exit with 1, which has a meaning of its own."""
