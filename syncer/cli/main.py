@@ -6,6 +6,7 @@ when it runs, so that `--help` is quick.
 
 import importlib
 import importlib.util
+import io
 import os
 import sys
 
@@ -47,8 +48,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         # Here, because click would print "Aborted!" and exit 1, which `diff` has a meaning for.
         try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
+            try:
+                result = super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
@@ -77,4 +80,7 @@ def syncer() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # An object's text need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     syncer(prog_name="syncer", max_content_width=100)

@@ -1,9 +1,10 @@
 """`syncer validate`: check policy and member files without a cluster."""
 
 from pathlib import Path
-from typing import Any
 
 import click
+
+from syncer.cli.output import counted, emit, output_option
 
 
 @click.command("validate")
@@ -17,14 +18,7 @@ import click
     show_envvar=True,
     help="A file or folder of policies and members. Repeatable.",
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Choice(["json", "yaml"]),
-    envvar="SYNCER_OUTPUT",
-    show_envvar=True,
-    help="Print the result as data.",
-)
+@output_option
 def command(paths: tuple[Path, ...], output: str | None) -> None:
     """Check policy and member files, without a cluster.
 
@@ -54,26 +48,14 @@ def command(paths: tuple[Path, ...], output: str | None) -> None:
             "errors": [asdict(error) for error in errors],
             "warnings": [asdict(warning) for warning in config.warnings],
         }
-        click.echo(_serialized(report, output), nl=False)
+        emit(report, output)
     else:
         warnings = [replace(each, message=f"warning: {each.message}") for each in config.warnings]
         for finding in sorted(errors + warnings):
             click.echo(str(finding))
-        policies = _counted(len(config.policies), "policy", "policies")
-        members = _counted(len(config.members), "member", "members")
-        problems = _counted(len(errors), "error", "errors")
+        policies = counted(len(config.policies), "policy", "policies")
+        members = counted(len(config.members), "member", "members")
+        problems = counted(len(errors), "error", "errors")
         click.echo(f"Invalid: {problems}." if errors else f"Valid: {policies}, {members}.")
     if errors:
         raise click.exceptions.Exit(2)
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count} {one if count == 1 else many}"
-
-
-def _serialized(report: dict[str, Any], output: str) -> str:
-    import json
-
-    from syncer.api.scalars import dump_yaml
-
-    return json.dumps(report, indent=2) + "\n" if output == "json" else dump_yaml(report)

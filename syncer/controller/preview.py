@@ -28,6 +28,10 @@ from syncer.sync.ledger import Record
 from syncer.sync.member import Member
 
 TIMEOUT_SECONDS = 300
+NOT_INSTALLED = (
+    "syncer is not installed on the host, so there are no members to ask. Give"
+    " --member-kubeconfig NAME=PATH or --member-context CONTEXT, as for `syncer run`."
+)
 
 
 @dataclass(frozen=True)
@@ -95,17 +99,21 @@ class Preview:
             )
 
 
-@asynccontextmanager
-async def open_subject(
-    options: Options, *, edits: bool = False, strict: bool = True
-) -> AsyncIterator[Subject]:
+def speaks_for_installed(options: Options, *, edits: bool = False) -> bool:
     """With `edits`, policies in --config are an edit to the installed ones, not a run of their own.
 
     --policy-name says that the selection flags are a policy, even where the members are the host's.
     """
     config = load_config(options.config)
-    own_run = options.policy_name or (config.policies and not edits)
-    if options.names_members or config.members or own_run:
+    own_policies = options.policy_name or (config.policies and not edits)
+    return not (options.names_members or config.members or own_policies)
+
+
+@asynccontextmanager
+async def open_subject(
+    options: Options, *, edits: bool = False, strict: bool = True
+) -> AsyncIterator[Subject]:
+    if not speaks_for_installed(options, edits=edits):
         async with open_session(options, strict=strict) as session:
             startup.check_flag_policy(session)
             yield Subject(session, installed=False, filter=KeyFilter())
@@ -118,20 +126,16 @@ async def open_subject(
     if options.namespaces and options.all_namespaces:
         raise InputError("-n and -A exclude each other. Give one of them.")
     selector = parse_selector(options.selector) if options.selector else None
+    edited = load_config(options.config).policies
     as_installed = replace(
         options, namespaces=(), all_namespaces=False, selector=None, kinds=(), config=()
     )
     async with open_session(as_installed, strict=False) as session:
         if strict and not (session.inputs.host_policies and session.inputs.host_members):
-            raise InputError(
-                "syncer is not installed on the host, so there are no members to ask. Give"
-                " --member-kubeconfig NAME=PATH or --member-context CONTEXT, as for `syncer run`."
-            )
+            raise InputError(NOT_INSTALLED)
         named = () if "*" in options.kinds else options.kinds
         kinds = frozenset(k for each in named for k in resolve_kind(each, session.host.catalog))
-        yield Subject(
-            session, True, KeyFilter(options.namespaces, kinds, selector), config.policies
-        )
+        yield Subject(session, True, KeyFilter(options.namespaces, kinds, selector), edited)
 
 
 def resolve_kind(spelling: str, catalog: Catalog) -> tuple[str, ...]:

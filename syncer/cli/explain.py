@@ -1,0 +1,55 @@
+"""`syncer explain`: why an object is, or is not, on each member."""
+
+import click
+
+from syncer.cli.options import with_options
+from syncer.cli.output import console, emit, output_option, progress
+from syncer.controller.options import Options
+
+
+def _parts(_: click.Context, __: click.Parameter, value: str) -> tuple[str, str, str]:
+    kind, *rest = value.split("/")
+    if not kind or len(rest) not in (1, 2) or not rest[-1]:
+        raise click.BadParameter("write KIND/NAME or KIND/NAMESPACE/NAME, such as deploy/web.")
+    return kind, rest[0] if len(rest) == 2 else "", rest[-1]
+
+
+@click.command("explain")
+@click.argument("target", metavar="KIND/[NAMESPACE/]NAME", callback=_parts)
+@output_option
+@with_options()
+def command(options: Options, target: tuple[str, str, str], output: str | None) -> None:
+    """Tell why an object is, or is not, on each member.
+
+    Shows which policy selects it or which rule skips it, what refers to it, and for each member
+    its state, the overrides applied, the fields that are the member's own, and who last changed
+    it. The namespace can be left out where only one has such an object.
+
+    Exits 1 when neither the host nor a member has it.
+
+    \b
+    Example:
+      syncer explain deploy/web -n shop
+      syncer explain Secret/shop/token -o json
+    """
+    from syncer.cli.loop import run_async
+    from syncer.cli.views.story import story_view
+    from syncer.controller.preview import open_subject, previewing
+    from syncer.controller.survey.explanation import Explanation, explain
+    from syncer.controller.survey.locating import locate, resource_for
+
+    kind, namespace, name = target
+
+    async def ask() -> Explanation:
+        with progress("Connecting") as say:
+            async with open_subject(options, edits=True) as subject:
+                resource = resource_for(kind, subject.session.host.catalog)
+                async with previewing(subject, say) as preview:
+                    key = await locate(preview, resource, namespace, name, options.namespaces)
+                    return await explain(preview, resource, key)
+
+    explanation = run_async(ask())
+    if output:
+        emit(explanation, output)
+    else:
+        console().show(story_view(explanation))

@@ -1,0 +1,91 @@
+"""`status` as a table. In a large fleet the members that are in order fold into one row."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from syncer.cli.terminal import text
+from syncer.cli.views.problems import problems_view, severity, style_of
+from syncer.controller.survey.overview import Overview, Row
+from syncer.plan.states import State
+
+MOST_ROWS = 8
+MOST_PROBLEMS = 10
+_NO_ROWS = "No policy has a member. Apply a ClusterSyncPolicy; add members with `syncer join`."
+
+
+def overview_view(overview: Overview, *, full: bool) -> RenderableType:
+    parts: list[RenderableType] = [text(_origin(overview), "dim")]
+    if overview.rows:
+        parts.append(_table(overview.rows, full))
+    elif not overview.problems:
+        parts.append(text(_NO_ROWS))
+    if overview.problems:
+        parts += ["", *problems_view(overview.problems, None if full else MOST_PROBLEMS)]
+    return Group(*parts)
+
+
+def _origin(overview: Overview) -> str:
+    if overview.source == "preview":
+        return "As the clusters stand, compared from here."
+    return (
+        "As the controller reports"
+        + {
+            True: ". It is running.",
+            False: "; it has stopped since.",
+            None: ". No Lease shows whether it is running.",
+        }[overview.running]
+    )
+
+
+def _table(rows: Sequence[Row], full: bool) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("POLICY", overflow="fold")
+    table.add_column("MEMBER", overflow="fold")
+    table.add_column("SYNCED", justify="right", no_wrap=True)
+    table.add_column("HEALTHY", justify="right", no_wrap=True)
+    table.add_column("OTHER STATES", overflow="fold")
+    for policy, group in groupby(rows, key=lambda row: row.policy):
+        for together in _folded(sorted(group, key=_badness), full):
+            name = together[0].member if len(together) == 1 else f"({len(together)} others)"
+            table.add_row(policy, name, *_cells(together))
+    return table
+
+
+def _badness(row: Row) -> tuple[bool, int, int]:
+    return not row.down, -row.amiss, -row.unhealthy
+
+
+def _folded(rows: list[Row], full: bool) -> Iterator[list[Row]]:
+    if full or len(rows) <= MOST_ROWS:
+        yield from ([row] for row in rows)
+        return
+    troubled = [row for row in rows if row.down or row.amiss or row.unhealthy]
+    yield from ([row] for row in troubled[:MOST_ROWS])
+    yield from filter(None, (troubled[MOST_ROWS:], rows[len(troubled) :]))
+
+
+def _cells(rows: list[Row]) -> tuple[Text, Text, Text]:
+    states = sum((Counter(row.states) for row in rows), Counter[str]())
+    healthy, unhealthy = sum(row.healthy for row in rows), sum(row.unhealthy for row in rows)
+    down = [row.down for row in rows if row.down]
+    others = [
+        text(f"{states[state]} {state}", style_of(state))
+        for state in sorted(states, key=severity)
+        if state != State.SYNCED
+    ]
+    if down:
+        others.insert(0, text(f"down: {down[0]}" if len(rows) == 1 else f"{len(down)} down", "red"))
+    in_sync = not down and not any(row.amiss for row in rows)
+    synced = text(f"{states[State.SYNCED]}/{states.total()}", "green" if in_sync else "yellow")
+    health = text(f"{healthy}/{healthy + unhealthy}", "yellow" if unhealthy else "green")
+    unknown = text("-", "dim")
+    return (
+        unknown if down and not states else synced,
+        health if healthy or unhealthy else unknown,
+        Text(", ").join(others),
+    )

@@ -1,0 +1,50 @@
+"""Problems with their fixes. The same one on many members is told once."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+
+from syncer.cli.terminal import indented, text
+from syncer.controller.survey.findings import Finding
+from syncer.plan.states import State
+
+_NAMED = 3
+_WORST_FIRST = ("", State.FAILED, State.CONFLICT, State.CONTESTED, State.HELD, State.DRIFTED)
+_STYLES = {State.SYNCED: "green", State.SUSPENDED: "cyan"} | dict.fromkeys(
+    (State.PENDING, State.DRIFTED, State.HELD), "yellow"
+)
+
+
+def style_of(state: str) -> str:
+    return next((style for each, style in _STYLES.items() if each == state), "red")
+
+
+def severity(state: str) -> int:
+    """Sorts the worst first."""
+    return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)
+
+
+def some_of(names: Sequence[str], most: int | None = _NAMED) -> str:
+    if most is None or len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most} more"
+
+
+def problems_view(problems: Sequence[Finding], most: int | None = None) -> Iterator[RenderableType]:
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for each in sorted(problems, key=lambda each: severity(each.state)):
+        # A member's own trouble names its address; in full, each is told.
+        detail = each.message if most is None or not each.member else ""
+        groups.setdefault((each.policy, each.object, each.reason, detail), []).append(each)
+    for first, *others in list(groups.values())[:most]:
+        members = [each.member for each in (first, *others) if each.member]
+        named = some_of(members, most and _NAMED)
+        subject = first.object or (f"policy {first.policy}" if first.policy else "")
+        where = f"{subject} on {named}" if subject and named else subject or named or "syncer"
+        what = (
+            first.reason if first.state in ("", first.reason) else f"{first.state} ({first.reason})"
+        )
+        yield text(f"{where}: ", "bold") + text(what, style_of(first.state))
+        yield indented(text(first.message))
+    if most is not None and len(groups) > most:
+        yield text(f"... and {len(groups) - most} more; --full shows them.", "dim")

@@ -1,0 +1,196 @@
+"""Asks the host and every member whether a run would work. It stores nothing on any of them."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.objects import Key, Obj, dig
+from syncer.controller.options import Options
+from syncer.controller.preview import Subject, open_subject
+from syncer.controller.survey import checks, needs
+from syncer.controller.survey.checks import Check
+from syncer.controller.survey.needs import Needs
+from syncer.controller.survey.rights import User, granting, lacking, whoami
+from syncer.controller.survey.stored import server_time
+from syncer.kube.client import Client
+from syncer.kube.errors import ApiError, KubeError
+from syncer.kube.link import Identity, Link
+from syncer.kube.listing import METADATA_ONLY
+from syncer.plan.policy import EVERYWHERE, Policy, compile_policy
+from syncer.plan.states import Problem
+from syncer.sync import identity
+from syncer.sync.settings import MemberSetup
+
+HOST = "host"
+_DEPLOYMENTS = Resource("apps", "v1", "Deployment", "deployments", True)
+_OUR_DEPLOYMENT = {"labelSelector": "app.kubernetes.io/name=cluster-syncer"}
+_NOT_THE_CONTROLLERS = Check(
+    "rights",
+    "warning",
+    "the controller's rights go unchecked: that takes list on deployments in its namespace, and"
+    " create on subjectaccessreviews",
+)
+
+
+@dataclass
+class Cluster:
+    name: str
+    role: str
+    server: str = ""
+    checks: list[Check] = field(default_factory=list)
+    # Objects that grant the missing rights.
+    rbac: list[Obj] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        return any(check.result == "failed" for check in self.checks)
+
+
+async def check_up(options: Options) -> list[Cluster]:
+    # Nothing gets marked, and a lack of the right that the default id needs is ours to report.
+    unmarked = replace(options, owner_id=options.owner_id or "none")
+    async with open_subject(unmarked, edits=True) as subject:
+        session = subject.session
+        policies = [compile_policy(each, session.host.catalog) for each in subject.policies]
+        unused = await _unused_kinds(session.host, policies)
+        seen: dict[str, Identity] = {}
+        setups = sorted(session.inputs.members, key=lambda setup: setup.name)
+        return await asyncio.gather(
+            _host(subject, policies, owner_given=bool(options.owner_id)),
+            *(_member(session.host, setup, policies, unused, seen) for setup in setups),
+        )
+
+
+async def _host(subject: Subject, policies: Sequence[Policy], *, owner_given: bool) -> Cluster:
+    session, link = subject.session, subject.session.host
+    cluster = Cluster(HOST, HOST, link.client.server)
+    await _check_basics(cluster, link)
+    cluster.checks += checks.host_kinds(policies, link.catalog)
+    cluster.checks += (
+        Check("resources", "failed", f"{kind} {name} is refused: {problem.message}")
+        for (kind, name), problem in sorted(session.inputs.invalid.items())
+    )
+    if not session.inputs.members:
+        advice = "there is no member. Add one with `syncer join`."
+        cluster.checks.append(Check("resources", "warning", advice))
+    try:
+        namespace = session.settings.system_namespace
+        user = await _controller(link.client, namespace) if subject.installed else None
+        needed = needs.on_host(subject, policies, owner_given=owner_given)
+        await _check_rights(cluster, link.client, needed, user)
+    except ApiError as error:
+        if error.code != 403 or not subject.installed:
+            raise
+        cluster.checks.append(_NOT_THE_CONTROLLERS)
+    return cluster
+
+
+async def _member(
+    host: Link,
+    setup: MemberSetup,
+    policies: Sequence[Policy],
+    unused: set[str],
+    seen: dict[str, Identity],
+) -> Cluster:
+    name, labels = setup.name, setup.resource.metadata.labels
+    if isinstance(setup.credentials, Problem):
+        return Cluster(
+            name, "member", "", [Check("connection", "failed", setup.credentials.message)]
+        )
+
+    def admit(found: Identity) -> None:
+        assert host.identity is not None
+        identity.check_member(name, None, found, host.identity)
+        for other, known in seen.items():
+            if known.same_cluster(found):
+                raise identity.duplicate(name, other)
+        seen[name] = found
+
+    client = Client(name, setup.credentials)
+    cluster, link = (
+        Cluster(name, "member", client.server),
+        Link(client, poll_seconds=0, admit=admit),
+    )
+    its = [policy for policy in policies if policy.spec.members.matches(name, labels)]
+    try:
+        await link.connect()
+        await _check_basics(cluster, link)
+        cluster.checks.append(checks.member_kinds(its, host.catalog, link.catalog))
+        absent = await _absent_namespaces(client, its)
+        needed = needs.on_member(its, link.catalog, unused=unused, absent=absent)
+        await _check_rights(cluster, client, needed, None)
+        # A Role cannot be applied before its namespace.
+        homes = sorted(absent & {dig(obj, "metadata", "namespace") for obj in cluster.rbac})
+        cluster.rbac[:0] = (
+            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}} for each in homes
+        )
+    except KubeError as error:
+        # An expired certificate may be just why.
+        expiry = () if link.up else checks.expiry(setup.credentials.expiries(), datetime.now(UTC))
+        cluster.checks.append(Check("connection", "failed", str(error).removeprefix(f"{name}: ")))
+        cluster.checks += (check for check in expiry if check.result == "failed")
+    finally:
+        await asyncio.shield(client.close())
+    return cluster
+
+
+async def _check_basics(cluster: Cluster, link: Link) -> None:
+    theirs, sent = None, datetime.now(UTC)
+    with suppress(ApiError):
+        theirs = server_time((await link.client.fetch("/version")).headers.get("Date"))
+    now = datetime.now(UTC)
+    cluster.checks += [
+        Check("connection", "ok", "it answers, and accepts the credentials"),
+        checks.version(link.version),
+        checks.clock(theirs, sent, now),
+        *checks.expiry(link.client.credentials.expiries(), now),
+    ]
+
+
+async def _check_rights(cluster: Cluster, client: Client, needed: Needs, user: User | None) -> None:
+    user = user or await whoami(client)
+    missing = await lacking(client, user, needed.required | needed.optional)
+    cluster.checks.append(checks.rights(user.name, needed, missing))
+    cluster.rbac += granting(user, missing)
+
+
+async def _controller(client: Client, namespace: str) -> User | None:
+    """None if it does not run as a Deployment here; it then runs as whoever starts it."""
+    found = await client.get(_DEPLOYMENTS.collection(namespace), params=_OUR_DEPLOYMENT)
+    for deployment in found["items"]:
+        account = dig(deployment, "spec", "template", "spec", "serviceAccountName")
+        return User.service_account(namespace, account or "default")
+    return None
+
+
+async def _unused_kinds(host: Link, policies: Sequence[Policy]) -> set[str]:
+    """Those under "*" with no object that we can see. A member needs no rights for them yet."""
+    scopes: dict[str, set[str]] = {}
+    for policy in policies:
+        for kind in policy.watches.keys() - policy.named_kinds:
+            scopes.setdefault(kind, set()).update(policy.watches[kind])
+
+    async def is_used(kind: str) -> bool:
+        for scope in scopes[kind]:
+            with suppress(KubeError):
+                path = host.catalog.kinds[kind][0].collection(scope)
+                page = await host.client.get(path, params={"limit": "1"}, accept=METADATA_ONLY)
+                if page.get("items"):
+                    return True
+        return False
+
+    used = await asyncio.gather(*map(is_used, scopes))
+    return {kind for kind, yes in zip(scopes, used, strict=True) if not yes}
+
+
+async def _absent_namespaces(client: Client, policies: Sequence[Policy]) -> set[str]:
+    named = {name for policy in policies for each in policy.watches.values() for name in each}
+    absent = set()
+    for name in named - {EVERYWHERE}:
+        with suppress(ApiError):
+            if await client.find(NAMESPACES.path(Key(NAMESPACES.id, "", name))) is None:
+                absent.add(name)
+    return absent
