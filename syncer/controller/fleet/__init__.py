@@ -1,0 +1,1 @@
+"""What a person does to the fleet by hand: join and unjoin members, prune and release copies."""

@@ -1,0 +1,178 @@
+"""Takes our marks, copies and guards off one member, for `release` and `unjoin`.
+
+It needs no policy and no source: the marks on the member say what is ours.
+"""
+
+import asyncio
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from syncer.api import marks
+from syncer.api.catalog import Resource
+from syncer.api.objects import Key, Obj, annotations_of, labels_of
+from syncer.controller.fleet import steps
+from syncer.controller.fleet.contact import labelled
+from syncer.controller.fleet.registration import GRANTED
+from syncer.controller.fleet.steps import Action, GuardStep, Plan, Result, Skipped, Step
+from syncer.controller.preview import KeyFilter
+from syncer.controller.session import Session
+from syncer.guard.lifting import find_guards, lift
+from syncer.kube.errors import ApiError, KubeError
+from syncer.kube.link import Link
+from syncer.plan.kinds import table
+from syncer.plan.selection import NOT_SELECTED
+from syncer.sync import occupants
+from syncer.sync.remove import release, releases
+from syncer.sync.writer import Writer
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which copies, and what becomes of them."""
+
+    owners: frozenset[str]
+    action: Action
+    policies: Collection[str] | None = None
+    filter: KeyFilter = field(default_factory=KeyFilter)
+
+
+def owners_of(session: Session) -> frozenset[str]:
+    """The installed controller's id and the `-local` one, unless --owner-id names another."""
+    owner = session.settings.owner
+    if session.options.owner_id:
+        return frozenset([owner])
+    installed = owner.removesuffix(marks.LOCAL_SUFFIX)
+    return frozenset([installed, installed + marks.LOCAL_SUFFIX])
+
+
+def likely_namespaces(session: Session, granted: str) -> set[str]:
+    """Where to look when we may not list across the cluster."""
+    rules = (rule for policy in session.inputs.policies for rule in policy.spec.resources)
+    named = {name for rule in rules for name in rule.namespaces} | set(granted.split(","))
+    return {name for name in named if name and "*" not in name}
+
+
+def granted_to(session: Session, member: str) -> str:
+    registered = session.inputs.host_members and session.inputs.host_members.objects.get(member)
+    return annotations_of(registered).get(GRANTED, "") if registered else ""
+
+
+@dataclass(frozen=True)
+class Clearing:
+    link: Link
+    namespaces: set[str]
+    at_once: int
+
+    async def survey(self, choice: Choice) -> Plan:
+        name, plan = self.link.client.name, Plan()
+        turns, forbidden, left_out = asyncio.Semaphore(self.at_once), set(), set()
+        selector = f"{marks.OWNER} in ({','.join(sorted(choice.owners))})"
+
+        async def look(resource: Resource, namespace: str = "") -> None:
+            try:
+                async with turns:
+                    found = await labelled(self.link.client, resource, namespace, selector)
+            except KubeError as error:
+                if not isinstance(error, ApiError) or error.code not in (403, 404):
+                    plan.problems.append((name, str(error)))
+                elif error.code == 403 and not namespace:
+                    forbidden.add(resource.id)
+                    for each in self.namespaces if resource.namespaced else ():
+                        await look(resource, each)
+                return
+            for key, obj in found:
+                if step := _step(name, resource, key, obj, choice):
+                    if choice.filter.admits(key, labels_of(obj)):
+                        plan.steps.append(step)
+                    else:
+                        left_out.add((step.owner, step.policy))
+
+        kinds = self.link.catalog.resources()
+        await asyncio.gather(*(look(k) for k in kinds if k.syncable and not table.row(k.id).never))
+        plan.steps, plan.problems = steps.in_order(plan.steps), list(dict.fromkeys(plan.problems))
+        if forbidden:
+            places = ", ".join(sorted(self.namespaces)) or "no namespace; name some with -n"
+            plan.warnings.append(
+                f"{name}: this user's rights are narrowed, so copies of {len(forbidden)} kinds"
+                f" were looked for only where it may list, in {places}."
+            )
+        for group in sorted(self.link.catalog.broken_groups):
+            plan.warnings.append(f"{name}: {group} does not answer, so its copies are not seen.")
+        await self._survey_guards(choice, plan, left_out)
+        return plan
+
+    async def carry_out(self, plan: Plan, on_step: Callable[[], None]) -> None:
+        """Guards go first, so that none is left over copies that are no longer ours."""
+        client = self.link.client
+        guards = [guard for guard in plan.guards if guard.member == client.name]
+        if guards:
+            shown = {(guard.owner, guard.policy) for guard in guards}
+            try:
+                found = await find_guards(client, {guard.owner for guard in guards}, None)
+                await lift(client, [each for each in found if (each.owner, each.policy) in shown])
+                result = Result.DONE
+            except KubeError as error:
+                plan.problems.append((client.name, str(error)))
+                result = Result.FAILED
+            for guard in guards:
+                guard.result = result
+        own = [step for step in plan.steps if step.member == client.name]
+        await steps.carry_out(client, own, self._clear, at_once=self.at_once, on_step=on_step)
+
+    async def _survey_guards(
+        self, choice: Choice, plan: Plan, left_out: set[tuple[str, str]]
+    ) -> None:
+        name = self.link.client.name
+        try:
+            found = await find_guards(self.link.client, choice.owners, choice.policies)
+        except KubeError as error:
+            if isinstance(error, ApiError) and error.code == 403:
+                plan.warnings.append(f"{name}: this user may not see guards, so none is lifted.")
+            else:
+                plan.problems.append((name, str(error)))
+            return
+        for owner, policy in sorted({(guard.owner, guard.policy) for guard in found}):
+            if (owner, policy) in left_out:
+                stays = f"the guard of policy {policy} stays on, for its other copies."
+                plan.warnings.append(f"{name}: {stays}")
+            else:
+                plan.guards.append(GuardStep(name, owner, policy))
+
+    async def _clear(self, step: Step) -> None:
+        writer, key = Writer(self.link.client, step.resource, step.key), step.key
+        if (live := await writer.get()) is None or not marks.is_copy(key, live):
+            return
+        metadata, policy = live["metadata"], annotations_of(live).get(marks.POLICY, "")
+        ours = step.owner in marks.owners(key, live)
+        if not ours or (metadata["uid"], policy) != (step.uid, step.policy):
+            raise Skipped("it is not the object that was shown")
+        if step.action is Action.DELETE and (why := await self._must_stay(key, live)):
+            step.action, step.reason = Action.RELEASE, why
+        if step.action is Action.DELETE:
+            await writer.delete(metadata["uid"], metadata["resourceVersion"])
+            return
+        await release(writer, live)
+        if (after := await writer.get()) and marks.is_copy(key, after):
+            raise Skipped("a running controller or a guard has put its marks back")
+
+    async def _must_stay(self, key: Key, live: Obj) -> str | None:
+        if releases(key, live, NOT_SELECTED, None):
+            return _PRECIOUS
+        if key.kind in (table.NAMESPACE, table.DEFINITION):
+            other = await occupants.inside(self.link, key, live)
+            return other and f"it still holds {other}"
+        return None
+
+
+_PRECIOUS = "deleting it could lose data or break its namespace"
+
+
+def _step(member: str, resource: Resource, key: Key, obj: Obj, choice: Choice) -> Step | None:
+    policy = annotations_of(obj).get(marks.POLICY, "")
+    if not marks.is_copy(key, obj) or (choice.policies and policy not in choice.policies):
+        return None
+    action, reason = choice.action, ""
+    if action is Action.DELETE and releases(key, obj, NOT_SELECTED, None):
+        action, reason = Action.RELEASE, _PRECIOUS
+    uid, owner = obj["metadata"]["uid"], labels_of(obj)[marks.OWNER]
+    return Step(member, resource, key, uid, owner, policy, action, reason)

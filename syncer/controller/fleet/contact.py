@@ -1,0 +1,65 @@
+"""Short-lived connections to members, and the plain requests that these commands share."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from syncer.api.catalog import Resource
+from syncer.api.objects import Key, Obj
+from syncer.controller.session import Session
+from syncer.kube.client import Client
+from syncer.kube.credentials import Credentials
+from syncer.kube.errors import ApiError, CredentialsError, Unreachable
+from syncer.kube.link import PROBE_SECONDS, Link
+from syncer.kube.listing import METADATA_ONLY, pages
+from syncer.plan.states import Problem
+from syncer.sync.identity import check_member
+
+
+@asynccontextmanager
+async def connected(
+    session: Session, name: str, credentials: Credentials | Problem, seconds: float = PROBE_SECONDS
+) -> AsyncIterator[Link]:
+    """Raises `Refused` for the host itself, before anything can be written to it."""
+    if isinstance(credentials, Problem):
+        raise CredentialsError(name, credentials.message.removeprefix(f"{name}: "))
+    host = session.host.identity
+    assert host is not None
+    client = Client(name, credentials, qps=session.settings.qps)
+    link = Link(client, poll_seconds=seconds, admit=lambda it: check_member(name, None, it, host))
+    try:
+        await credentials.access()  # A login through a browser takes as long as it takes.
+        try:
+            async with asyncio.timeout(seconds):
+                await link.connect()
+        except TimeoutError:
+            silence = f"{client.server} did not answer in {seconds:g} s. Check that it is up."
+            raise Unreachable(name, silence) from None
+        yield link
+    finally:
+        await asyncio.shield(client.close())
+
+
+async def labelled(
+    client: Client, resource: Resource, namespace: str, selector: str
+) -> list[tuple[Key, Obj]]:
+    """Metadata only, so no Secret's value is even fetched."""
+    path, params = resource.collection(namespace), {"labelSelector": selector}
+    return [
+        (Key(resource.id, item["metadata"].get("namespace", ""), item["metadata"]["name"]), item)
+        async for items, _ in pages(client, path, params, accept=METADATA_ONLY)
+        for item in items
+    ]
+
+
+async def delete(client: Client, resource: Resource, live: Obj, policy: str = "Background") -> Key:
+    """Deletes this very object and no later one of its name. It may have gone already."""
+    metadata = live["metadata"]
+    key = Key(resource.id, metadata.get("namespace", ""), metadata["name"])
+    options = {"preconditions": {"uid": metadata["uid"]}, "propagationPolicy": policy}
+    try:
+        await client.request("DELETE", resource.path(key), body=options)
+    except ApiError as error:
+        if error.code != 404:
+            raise
+    return key

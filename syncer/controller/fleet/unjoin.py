@@ -1,0 +1,177 @@
+"""Undoes `join`: the controller lets go, then the guard, the copies and the account go in turn.
+
+The member is suspended, and the controller's status awaited, before any copy is touched, or the
+controller would put it back. The Secret goes last, so that an interrupted run can be repeated.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+
+from syncer.api.objects import Key, Obj, dig
+from syncer.controller.fleet import parts
+from syncer.controller.fleet.arguments import administrator, host_only
+from syncer.controller.fleet.clearing import Choice, Clearing, likely_namespaces, owners_of
+from syncer.controller.fleet.contact import connected, delete
+from syncer.controller.fleet.registration import (
+    CLUSTER_UID,
+    GRANTED,
+    Registration,
+    read_registration,
+    twin_of,
+)
+from syncer.controller.fleet.steps import Action, Plan
+from syncer.controller.mirror import MEMBERS, SECRETS
+from syncer.controller.options import Options
+from syncer.controller.session import Session, open_session
+from syncer.errors import InputError, SyncerError
+from syncer.kube.errors import KubeError
+from syncer.kube.link import Link
+from syncer.sync.identity import Refused
+
+# A status that stays behind for this long was left by a controller that has stopped.
+ACKNOWLEDGE_SECONDS = 5
+_WAY_OUT = (
+    "If the cluster is gone, add --force to remove it from the host alone. If only its"
+    " credential is, give an administrator's --member-kubeconfig."
+)
+
+
+@dataclass(frozen=True)
+class Leaving:
+    session: Session
+    entry: Registration
+    force: bool
+    # None when nothing may, or can, be done on the member.
+    link: Link | None = None
+    # None also when the copies stay in another member's care.
+    clearing: Clearing | None = None
+    # Whether the link uses the very account that is to go.
+    as_itself: bool = False
+    notes: tuple[str, ...] = ()
+
+    async def survey(self, copies: Action) -> Plan:
+        choice = Choice(owners_of(self.session), copies)
+        plan = await self.clearing.survey(choice) if self.clearing else Plan()
+        plan.warnings += self.notes
+        if plan.problems and not self.force:
+            raise SyncerError(f"{plan.problems[0][1]}\n{_WAY_OUT}")
+        return plan
+
+    async def carry_out(self, copies: Action, say: Callable[[str], None]) -> tuple[Plan, bool]:
+        """What was done on the member, and whether it has left."""
+        host, entry = self.session.host.client, self.entry
+        if entry.member and self.clearing:
+            await self.survey(copies)  # A member that cannot be cleared is left as it is.
+            say("Waiting for the controller to let go")
+            await self._suspend(entry.member)
+        if entry.member and entry.secret:
+            # Now, since a controller keeps the guard of a suspended member.
+            await delete(host, MEMBERS, entry.member)
+        say(f"Clearing {entry.name}")
+        plan = await self._clear(copies)
+        if plan.troubled and not self.force:
+            return plan, False
+        if entry.member and not entry.secret:
+            await delete(host, MEMBERS, entry.member)
+            if self.clearing and plan.guards:
+                await self.clearing.carry_out(await self.survey(Action.KEEP), lambda: None)
+        if self.link and entry.account:
+            say("Removing the account")
+            try:
+                plan.warnings += await parts.remove(
+                    self.link, entry.account, as_itself=self.as_itself
+                )
+            except SyncerError as error:
+                plan.problems.append((entry.name, str(error)))
+                if not self.force:
+                    return plan, False
+        if entry.secret:
+            await delete(host, SECRETS, entry.secret)
+        return plan, True
+
+    async def _suspend(self, member: Obj) -> None:
+        host, path = self.session.host.client, MEMBERS.path(Key(MEMBERS.id, "", self.entry.name))
+        patch = {"metadata": {"uid": member["metadata"]["uid"]}, "spec": {"suspend": True}}
+        live: Obj | None = await host.request(
+            "PATCH", path, body=patch, content_type="application/merge-patch+json"
+        )
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ACKNOWLEDGE_SECONDS):
+                while live and _is_behind(live):
+                    await asyncio.sleep(0.1)
+                    live = await host.find(path)
+
+    async def _clear(self, copies: Action) -> Plan:
+        plan = await self.survey(copies)
+        if self.clearing is None:
+            return plan
+        await self.clearing.carry_out(plan, lambda: None)
+        if not plan.troubled:
+            # For a write of the controller's that was on its way.
+            late, done = await self.survey(copies), {(s.key, s.uid) for s in plan.steps}
+            late.steps = [step for step in late.steps if (step.key, step.uid) not in done]
+            await self.clearing.carry_out(late, lambda: None)
+            plan.add(Plan(late.steps, problems=late.problems))
+        return plan
+
+
+def _is_behind(member: Obj) -> bool:
+    observed = dig(member, "status", "observedGeneration")
+    return observed is not None and observed < member["metadata"]["generation"]
+
+
+@asynccontextmanager
+async def open_leaving(options: Options, name: str, *, force: bool) -> AsyncIterator[Leaving]:
+    """Only reads."""
+    if options.selects or options.config or options.policy_name or options.policy_options:
+        raise InputError(
+            "unjoin takes a whole member, so leave out --config and the policy flags."
+            " `syncer release` can let go of some copies only."
+        )
+    given = administrator(name, options)
+    async with AsyncExitStack() as stack:
+        session = await stack.enter_async_context(open_session(host_only(options), strict=False))
+        entry = await read_registration(session, name)
+        if not entry.member and not entry.secret:
+            known = ", ".join(sorted(setup.name for setup in session.inputs.members)) or "none"
+            raise InputError(f"the host has no member {name!r}. Its members: {known}.")
+        leaving, stored = Leaving(session, entry, force), entry.credentials(session)
+        try:
+            link = await stack.enter_async_context(connected(session, name, given or stored))
+            _check_identity(entry, link)
+        except KubeError as error:
+            leaving = replace(leaving, notes=(_without_member(leaving, error, bool(given)),))
+        else:
+            leaving = await _with_member(replace(leaving, link=link, as_itself=not given), link)
+        yield leaving
+
+
+def _check_identity(entry: Registration, link: Link) -> None:
+    uid, joined = link.identity and link.identity.uid, entry.note(CLUSTER_UID)
+    if uid and joined and uid != joined:
+        other = f"{link.client.server} is not the cluster that was joined under this name."
+        raise Refused(entry.name, "OtherCluster", other)
+
+
+def _without_member(leaving: Leaving, error: KubeError, by_flag: bool) -> str:
+    """Says why only the host's side goes, or raises if that has not been asked for."""
+    name, account = leaving.entry.name, leaving.entry.account
+    if isinstance(error, Refused) and by_flag:
+        raise InputError(f"{error}\nCorrect the member flag, or leave it out.")
+    if isinstance(error, Refused) and error.reason == "MemberIsHost":
+        return f"{name} points at the host itself, so only its entry goes."
+    if not leaving.force:
+        raise SyncerError(f"{error}\n{_WAY_OUT}")
+    revoke = f" Deleting its namespace {account.name} revokes the account." if account else ""
+    return f"{name} was not reached, so its copies and any guard stay as they are.{revoke}"
+
+
+async def _with_member(leaving: Leaving, link: Link) -> Leaving:
+    session, entry = leaving.session, leaving.entry
+    assert link.identity is not None
+    if twin := await twin_of(session, entry.name, link.identity):
+        return replace(leaving, notes=(f"the copies stay, since {twin} is the same cluster.",))
+    namespaces = likely_namespaces(session, entry.note(GRANTED))
+    return replace(leaving, clearing=Clearing(link, namespaces, session.settings.concurrency))
