@@ -6,7 +6,7 @@ likewise. An edit that makes the files invalid is reported, and the last good ve
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 import structlog
@@ -61,7 +61,7 @@ class Inputs:
         self._keyring = Keyring(options, system_namespace)
         self._secrets: Mirror | None = None
         self._stale = Signal()
-        self._fingerprint = fingerprint(options.config)
+        self._fingerprint: Hashable = fingerprint(options.config)
         self._config = self._load()
         self.policies_are_local = bool(self._local_policies(self._config))
         self.members_are_local = bool(members := self._local_members(self._config))
@@ -144,13 +144,16 @@ class Inputs:
             if current == previous and current != self._fingerprint:
                 self._fingerprint = current
                 self._reload()
-            elif any(isinstance(each.credentials, Problem) for each in self.members):
+            elif any(map(_lacks_its_file, self.members)):
                 self._stale.notify()  # A kubeconfig file may have been mended.
             previous = current
 
     def _reload(self) -> None:
         try:
             config = self._load()
+            if fingerprint(self._options.config) != self._fingerprint:
+                self._fingerprint = None  # Written to while we read it: read it again.
+                return
             if (config.policies and not self.policies_are_local) or (
                 config.members and not self.members_are_local
             ):
@@ -193,3 +196,7 @@ class Inputs:
                 if before.get((kind, name)) != problem:
                     log.error(f"{kind} {name} is refused: {error}")
         return parsed
+
+
+def _lacks_its_file(setup: MemberSetup) -> bool:
+    return isinstance(setup.credentials, Problem) and not setup.resource.spec.kubeconfig.secret_ref

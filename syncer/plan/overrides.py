@@ -1,6 +1,7 @@
 """Applying a policy's overrides. No error here quotes a value, which could be a Secret's."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import jsonpatch
@@ -11,6 +12,7 @@ from syncer.api.objects import Obj
 from syncer.api.policy import Override
 from syncer.api.variables import VariableError, substitute
 from syncer.plan.content import pack
+from syncer.plan.policy import Filter, Policy
 from syncer.plan.selection import Target
 
 _CONTAINER_LISTS = ("containers", "initContainers")
@@ -21,17 +23,43 @@ class RenderError(Exception):
     """This source cannot be made into a copy for this member."""
 
 
-def resolve(override: Override, index: int, member: Target) -> bytes:
-    """The override with its variables filled in. Members with equal ones share a rendering."""
+@dataclass(frozen=True, slots=True)
+class Resolved:
+    """An override with one member's variables filled in."""
+
+    # The sources that it applies to; empty for all.
+    limit: Filter
+    packed: bytes = b""
+    # Fails only the copies that it applies to.
+    error: str = ""
+
+    def edit(self) -> bytes:
+        """For `apply`. Members with equal edits share a rendering."""
+        if self.error:
+            raise RenderError(self.error)
+        return self.packed
+
+
+def resolve(policy: Policy, member: Target) -> tuple[Resolved, ...]:
+    """The policy's overrides for this member, in order."""
+    return tuple(
+        _resolve(override, index, policy.override_filters[index], member)
+        for index, override in enumerate(policy.spec.overrides)
+        if not override.members or override.members.matches(member.name, member.labels)
+    )
+
+
+def _resolve(override: Override, index: int, limit: Filter, member: Target) -> Resolved:
     edit = {
         "images": [[image.from_, image.to] for image in override.images],
         "merge": override.merge_patch,
         "steps": [step.as_patch() for step in override.json_patch],
     }
     try:
-        return pack({"index": index, **substitute(edit, member.name, member.labels)})
-    except VariableError as error:
-        raise RenderError(f"spec.overrides[{index}]: {error}") from None
+        filled = substitute(edit, member.name, member.labels)
+        return Resolved(limit, pack({"index": index, **filled}))
+    except (VariableError, orjson.JSONEncodeError) as error:
+        return Resolved(limit, error=f"spec.overrides[{index}]: {error}")
 
 
 def apply(obj: Obj, resolved: bytes) -> Obj:

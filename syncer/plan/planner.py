@@ -9,8 +9,9 @@ from syncer.api.objects import Key
 from syncer.plan import overrides
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
-from syncer.plan.overrides import RenderError
+from syncer.plan.overrides import RenderError, Resolved
 from syncer.plan.paths import Path
+from syncer.plan.policy import Policy
 from syncer.plan.render import Desired, Recipe, render
 from syncer.plan.selection import Selected, Selector, Target, Undecided
 from syncer.plan.states import State, Status, pending
@@ -44,6 +45,7 @@ class Planner:
         self._owner = owner
         # Members are asked about a key one after another, so one key's renderings are enough.
         self._rendered: dict[Recipe, Desired] = {}
+        self._resolved: dict[tuple[str, str], tuple[Target, tuple[Resolved, ...]]] = {}
 
     def want(self, key: Key, member: Target, served: Catalog | None) -> Want:
         """`served` is the member's catalog, or None before it has first connected."""
@@ -58,7 +60,7 @@ class Planner:
                 return Blocked(self._not_served(key.kind, served or Catalog()), policy)
             return self._render(selected, resource, member)
         except Undecided as missing:
-            return Blocked(pending(WAITING_FOR_HOST, str(missing)), policy)
+            return Blocked(pending(WAITING_FOR_HOST, str(missing)), policy or missing.policy)
         except RenderError as error:
             return Blocked(Status(State.FAILED, "CannotRender", str(error)), policy)
 
@@ -85,16 +87,18 @@ class Planner:
         return desired
 
     def _edits(self, selected: Selected, member: Target) -> tuple[bytes, ...]:
-        policy = selected.policy
         return tuple(
-            overrides.resolve(override, index, member)
-            for index, override in enumerate(policy.spec.overrides)
-            if (not override.members or override.members.matches(member.name, member.labels))
-            and (
-                not (limit := policy.override_filters[index])
-                or self.selector.matches(limit, selected.source)
-            )
+            override.edit()
+            for override in self._overrides(selected.policy, member)
+            if not override.limit or self.selector.matches(override.limit, selected.source)
         )
+
+    def _overrides(self, policy: Policy, member: Target) -> tuple[Resolved, ...]:
+        known = self._resolved.get((policy.name, member.name))
+        if known is None or known[0] is not member:
+            known = member, overrides.resolve(policy, member)
+            self._resolved[policy.name, member.name] = known
+        return known[1]
 
     def _kept(self, selected: Selected, resource: Resource, member: Target) -> tuple[Path, ...]:
         source = selected.source

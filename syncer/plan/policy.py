@@ -1,7 +1,7 @@
 """A policy with its kinds looked up in the host's catalog, ready to be matched against objects."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from syncer.api.catalog import Catalog
 from syncer.api.names import matches_pattern
@@ -50,6 +50,11 @@ class Matcher:
             return namespace in named
         return not namespace or not named or _any_matches(named, namespace)
 
+    @property
+    def refers(self) -> bool:
+        """For a rule: whether what it selects can have references to follow."""
+        return any(kind in (self.kinds or ()) for kind in table.REFERRERS)
+
     def scopes(self) -> frozenset[str]:
         named = self.spec.namespaces
         in_full = named and not any("*" in namespace for namespace in named)
@@ -76,6 +81,8 @@ class Policy:
     problems: tuple[Problem, ...]
     # A mistake that could copy the wrong thing stops the whole policy.
     refused: bool
+    # The spec as JSON. Python alone takes a patch's 1 and true for equal.
+    text: str
 
     @property
     def suspended(self) -> bool:
@@ -87,8 +94,9 @@ class Policy:
         return any(matcher.spec.namespace_selector for each in filters for matcher in each)
 
     def may_select(self, kind: str, namespace: str) -> bool:
+        followed = kind in self.followed
         return kind in self.watches and any(
-            rule.reaches(namespace) and (kind in (rule.kinds or ()) or kind in self.followed)
+            rule.reaches(namespace) and (kind in (rule.kinds or ()) or (followed and rule.refers))
             for rule in self.rules
         )
 
@@ -103,7 +111,24 @@ def _any_matches(patterns: Iterable[str], name: str) -> bool:
 
 
 def compile_policy(resource: ClusterSyncPolicy, catalog: Catalog) -> Policy:
-    spec, compiler = resource.spec, _Compiler(catalog)
+    return _compile(resource.metadata.name, resource.spec, catalog)
+
+
+def recompile(resource: ClusterSyncPolicy, catalog: Catalog, running: Policy | None) -> Policy:
+    """An edit that must be refused leaves the running version in force, with its problems.
+
+    An unchanged policy stays the same object, which makes comparing its copies' wants cheap.
+    """
+    policy = compile_policy(resource, catalog)
+    if policy.refused and running and not running.refused and running.text != policy.text:
+        stays = "The last good version stays in force."
+        problems = (Problem(each.reason, f"{each.message} {stays}") for each in policy.problems)
+        policy = replace(_compile(running.name, running.spec, catalog), problems=tuple(problems))
+    return running if running and running == policy else policy
+
+
+def _compile(name: str, spec: PolicySpec, catalog: Catalog) -> Policy:
+    compiler = _Compiler(catalog)
     rules = tuple(
         compiler.rule(rule, f"spec.resources[{index}]") for index, rule in enumerate(spec.resources)
     )
@@ -120,7 +145,7 @@ def compile_policy(resource: ClusterSyncPolicy, catalog: Catalog) -> Policy:
         for index, keep in enumerate(spec.keep_on_member)
     )
     return Policy(
-        name=resource.metadata.name,
+        name=name,
         spec=spec,
         rules=rules,
         excluded=excluded,
@@ -131,6 +156,7 @@ def compile_policy(resource: ClusterSyncPolicy, catalog: Catalog) -> Policy:
         named_kinds=frozenset(compiler.named) | spec.followed_kinds,
         problems=tuple(compiler.problems),
         refused=any(problem.reason == "InvalidPolicy" for problem in compiler.problems),
+        text=spec.model_dump_json(),
     )
 
 
@@ -140,8 +166,7 @@ def _watches(
     watches: dict[str, frozenset[str]] = {}
     for rule in rules:
         kinds = rule.kinds or frozenset()
-        refers = any(kind in table.REFERRERS for kind in kinds)
-        for kind in kinds | followed if refers else kinds:
+        for kind in kinds | followed if rule.refers else kinds:
             if resource := catalog.preferred(kind):
                 scopes = rule.scopes() if resource.namespaced else {EVERYWHERE}
                 watches[kind] = watches.get(kind, frozenset()) | scopes

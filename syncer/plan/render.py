@@ -86,6 +86,11 @@ def render(source: Source, policy: Policy, recipe: Recipe) -> Desired:
 
 
 def _content(source: Source, recipe: Recipe) -> Obj:
+    if not source.body:
+        raise RenderError(
+            "the source cannot be read, most likely for being nested over 250 levels deep."
+            " Simplify it, or exclude it."
+        )
     content: Obj = orjson.loads(source.body)
     if (replicas := source.instructions.get(marks.REPLICAS)) is not None:
         if not (replicas.isascii() and replicas.isdigit() and len(replicas) < 10):

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, Protocol
 
 from syncer.api.objects import Key
@@ -20,6 +21,9 @@ NOT_SELECTED = Skip("no policy selects it for this member")
 
 class Undecided(Exception):
     """The answer depends on something that we have not been able to read from the host."""
+
+    # Set when a policy matches the source, and only its owner is in doubt.
+    policy: str | None = None
 
 
 class HostView(Protocol):
@@ -63,7 +67,8 @@ class Selector:
         }
         self.host = host
         self._system_namespace = system_namespace
-        self._candidates: dict[tuple[str, str], tuple[Policy, ...]] = {}
+        # Bounded, since namespaces come and go.
+        self._candidates = lru_cache(maxsize=32768)(self._may_select)
 
     def target(self, name: str, labels: Mapping[str, str]) -> Target:
         chosen = (p.name for p in self.policies.values() if p.spec.members.matches(name, labels))
@@ -71,11 +76,7 @@ class Selector:
 
     def candidates(self, key: Key) -> tuple[Policy, ...]:
         """The policies that might select a key, best first."""
-        scope = key.kind, key.namespace
-        if (found := self._candidates.get(scope)) is None:
-            found = tuple(each for each in self.policies.values() if each.may_select(*scope))
-            self._candidates[scope] = found
-        return found
+        return self._candidates(key.kind, key.namespace)
 
     def select(self, key: Key, member: Target, chain: tuple[Key, ...] = ()) -> Selected | Skip:
         """`chain` holds the objects that asked about this one, since owners can form a ring."""
@@ -108,7 +109,12 @@ class Selector:
         skip = None if any(key.name in rule.spec.names for rule in rules) else source.skip
         if skip and not skip.keeps_copy:
             return skip
-        return self._made_by_member(source, member, chain) or Selected(policy, source, not skip)
+        try:
+            made = self._made_by_member(source, member, chain)
+        except Undecided as missing:
+            missing.policy = policy.name
+            raise
+        return made or Selected(policy, source, not skip)
 
     def matches(self, filters: Filter, source: Source) -> bool:
         labels = self.host.namespace_labels
@@ -124,6 +130,9 @@ class Selector:
             for other in self.host.referrers(key)
         )
 
+    def _may_select(self, kind: str, namespace: str) -> tuple[Policy, ...]:
+        return tuple(each for each in self.policies.values() if each.may_select(kind, namespace))
+
     def _selects(self, rule: Matcher, source: Source) -> bool:
         key = source.key
         named = key.kind == table.NAMESPACE and key.name in rule.spec.names
@@ -137,11 +146,18 @@ class Selector:
         key = source.key
         if key.kind not in policy.followed:
             return False
+        doubt = None
         for other in self.host.referrers(key):
             if other.key.kind in table.REFERRERS and other.key not in chain:
-                answer = self.ask(policy, other, member, (*chain, key))
+                try:
+                    answer = self.ask(policy, other, member, (*chain, key))
+                except Undecided as missing:
+                    doubt = missing  # Another referrer may settle it.
+                    continue
                 if isinstance(answer, Selected) and answer.creates:
                     return True
+        if doubt:
+            raise doubt
         for kind in table.REFERRERS:
             if policy.may_select(kind, key.namespace):
                 self.host.require(kind, key.namespace)

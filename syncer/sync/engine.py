@@ -6,22 +6,32 @@ from contextlib import asynccontextmanager
 
 import structlog
 
+from syncer.api.catalog import Resource
 from syncer.api.objects import Key
 from syncer.api.policy import ClusterSyncPolicy
 from syncer.kube.link import Identity, Link
 from syncer.kube.waiting import Background, Signal
-from syncer.plan.planner import WAITING_FOR_HOST, Blocked, Planner, Want
-from syncer.plan.policy import Policy, compile_policy
+from syncer.kube.watchset import EVERYWHERE
+from syncer.plan.kinds import table
+from syncer.plan.planner import Blocked, Planner, Want, shared_version
+from syncer.plan.policy import Policy, recompile
 from syncer.plan.selection import Selector
-from syncer.plan.states import Problem
+from syncer.plan.source import Source
+from syncer.plan.states import State, Status
 from syncer.sync import identity
 from syncer.sync.dispatch import Dispatcher
 from syncer.sync.host import Host
+from syncer.sync.lookups import Lookups
 from syncer.sync.member import Member
+from syncer.sync.roster import Roster
 from syncer.sync.settings import EngineSettings, MemberSetup
 from syncer.telemetry.metrics import Metrics
 
 log = structlog.get_logger()
+
+_CRASHED = Status(
+    State.FAILED, "InternalError", "syncer itself failed on it. Please report it, with the log."
+)
 
 
 @asynccontextmanager
@@ -48,29 +58,40 @@ class Engine:
         self.metrics = metrics
         # Notified when a link or a watch on the host changes state, and when dispatch catches up.
         self.changed = Signal()
-        # As last given. A setup with no usable credentials has no Member.
+        # As last given.
         self.resources: dict[str, ClusterSyncPolicy] = {}
-        self.setups: dict[str, MemberSetup] = {}
-        self.members: dict[str, Member] = {}
         # Raises Refused for a cluster that only the caller knows to be another member's.
         self.vet: Callable[[str, Identity], None] = lambda member, found: None
-        self._tasks = tasks
-        self._dispatcher = Dispatcher(self._decide, self._drained)
         self.host = Host(
-            link, tasks, settings.watch_seconds, on_key=self._dispatcher.add, on_listed=self._listed
+            link,
+            tasks,
+            settings.watch_seconds,
+            on_source=self._source_changed,
+            on_watch=self._watch_changed,
         )
-        self.planner = self._planner([])
+        self._lookups = Lookups(self.host)
+        self._roster = Roster(self, tasks)
+        self._dispatcher = Dispatcher(self._decide, self._caught_up)
         self._catalog = link.catalog
-        self._running: dict[str, asyncio.Task[None]] = {}
-        self._undecided: dict[Key, None] = {}
+        self.planner = self._planner([])
         self._planned: set[str] = set()
         self._host_was_up = True
         link.on_change = self._host_changed
         tasks.create_task(self._dispatcher.run())
+        tasks.create_task(self._drop_unneeded_watches())
 
     @property
     def policies(self) -> dict[str, Policy]:
         return self.planner.selector.policies
+
+    @property
+    def setups(self) -> dict[str, MemberSetup]:
+        return self._roster.setups
+
+    @property
+    def members(self) -> dict[str, Member]:
+        """Those of `setups` that have usable credentials."""
+        return self._roster.members
 
     @property
     def revision(self) -> tuple[int, ...]:
@@ -79,25 +100,17 @@ class Engine:
 
     @property
     def idle(self) -> bool:
-        """Whether every change seen on the host has been offered to the members."""
-        return self._dispatcher.idle
+        """Whether every change seen on the host has been decided and offered to the members."""
+        return self._dispatcher.idle and not any(self._lookups.awaiting_lists())
 
     def configure(
         self, policies: Sequence[ClusterSyncPolicy], members: Sequence[MemberSetup]
     ) -> None:
         """Run these from now on. What is unchanged is not disturbed."""
         self.resources = {policy.metadata.name: policy for policy in policies}
+        former = self.planner.selector
         changed = self._compile()
-        before, self.setups = self.setups, {setup.name: setup for setup in members}
-        for name in list(self.members):
-            if (
-                name not in self.setups
-                or self.setups[name].credentials is not before[name].credentials
-            ):
-                self.members.pop(name).stop()
-        for name, setup in self.setups.items():
-            changed |= self._set_up(setup, before.get(name))
-        self._replan(changed)
+        self._replan(changed | self._roster.configure(members, self.planner.selector), former)
         self.changed.notify()
 
     def is_planned(self, policy: str) -> bool:
@@ -105,27 +118,22 @@ class Engine:
         return policy in self._planned
 
     def want(self, key: Key, member: Member) -> Want:
-        self.host.asking = key
+        self._lookups.asking = key
         try:
-            want = self.planner.want(key, member.target, member.catalog)
+            return self.planner.want(key, member.target, member.catalog)
+        except Exception:
+            # One odd object must not take down the copies of all the others.
+            member.journal.crashed(key)
+            names = (policy.name for policy in self.planner.selector.candidates(key))
+            return Blocked(_CRASHED, next((n for n in names if n in member.target.policies), None))
         finally:
-            self.host.asking = None
-        if isinstance(want, Blocked) and want.status.reason == WAITING_FOR_HOST:
-            self._undecided[key] = None
-        return want
+            self._lookups.asking = None
 
     def admit(self, member: Member, found: Identity) -> None:
         assert self.host.link.identity is not None
         identity.check_member(member.name, member.link.identity, found, self.host.link.identity)
         self.vet(member.name, found)
-        for other in self.members.values():
-            known = other.link.identity
-            refused = isinstance(other.link.error, identity.Refused)
-            if other is not member and known and not refused and known.same_cluster(found):
-                # To a member that no policy selects, every copy would look unwanted.
-                if other.target.policies or not member.target.policies:
-                    raise identity.duplicate(member.name, other.name)
-                other.link.drop(identity.duplicate(other.name, member.name))
+        self._roster.refuse_duplicates(member, found)
         if found.uid is None and member.link.identity is None:
             member.journal.log.warning(
                 "cannot read namespace kube-system, so only its address tells this member from"
@@ -133,75 +141,65 @@ class Engine:
             )
 
     async def drain(self) -> None:
-        for member in self.members.values():
-            member.stop()
-        if self._running:
-            await asyncio.wait(self._running.values())
+        await self._roster.drain()
 
     async def drained(self, member: str) -> None:
         """Once a member that is no longer configured has finished its writes in flight."""
-        if running := self._running.get(member):
-            await asyncio.wait([running])
+        await self._roster.drained(member)
 
     def _planner(self, policies: Sequence[Policy]) -> Planner:
-        selector = Selector(policies, self.host, self.settings.system_namespace)
-        return Planner(selector, self.host.link.catalog, self.settings.owner)
+        selector = Selector(policies, self._lookups, self.settings.system_namespace)
+        return Planner(selector, self._catalog, self.settings.owner)
 
     def _compile(self) -> set[str]:
         """The names of the policies that are new, gone or different."""
-        before, self._catalog = self.policies, self.host.link.catalog
-        compiled = [compile_policy(each, self._catalog) for each in self.resources.values()]
-        # Keeping an unchanged policy's object makes comparing its copies' wants cheap.
+        before = self.policies
         self.planner = self._planner(
-            [before[p.name] if before.get(p.name) == p else p for p in compiled]
+            [recompile(each, self._catalog, before.get(n)) for n, each in self.resources.items()]
         )
         now = self.policies
+        for name, policy in now.items():
+            for problem in policy.problems:
+                if name not in before or problem not in before[name].problems:
+                    log.error(problem.message, policy=name, reason=problem.reason)
         return {name for name in {*before, *now} if before.get(name) is not now.get(name)}
 
-    def _set_up(self, setup: MemberSetup, before: MemberSetup | None) -> set[str]:
-        """The policies whose copies this may change."""
-        name, resource = setup.name, setup.resource
-        if isinstance(setup.credentials, Problem):
-            if not before or before.credentials != setup.credentials:
-                log.error(setup.credentials.message, member=name, reason=setup.credentials.reason)
-            return set()
-        target = self.planner.selector.target(name, resource.metadata.labels)
-        member = self.members.get(name)
-        if member is None:
-            member = self.members[name] = Member(self, resource, setup.credentials, target)
-            run = self._run_member(member, after=self._running.get(name))
-            self._running[name] = self._tasks.create_task(run)
-            return set(target.policies)
-        former, was_suspended = member.target, member.resource.spec.suspend
-        member.resource, member.target = resource, target
-        if was_suspended != resource.spec.suspend:
-            member.revisit()
-        return set(former.policies | target.policies) if former.labels != target.labels else set()
-
-    async def _run_member(self, member: Member, after: asyncio.Task[None] | None) -> None:
-        if after:
-            await asyncio.wait([after])  # Never two writers on one member.
-        await member.run()
-        if self._running[member.name] is asyncio.current_task():
-            del self._running[member.name]
-            self.metrics.forget_queue(member.name)
-
-    def _replan(self, policies: set[str]) -> None:
+    def _replan(self, policies: set[str], former: Selector) -> None:
         if not policies:
             return
         self._planned -= policies
-        self.host.watch_for(self.policies.values())
-        candidates = self.planner.selector.candidates
-        self._dispatcher.add_all(
-            key for key in self.host.all_keys() if any(p.name in policies for p in candidates(key))
+        selectors = former, self.planner.selector
+        touched = (
+            key
+            for key in self.host.all_keys()
+            if any(p.name in policies for each in selectors for p in each.candidates(key))
         )
+        # Selecting an owner or an autoscaler changes what other policies want too.
+        self._dispatcher.add_all(self._lookups.affected_by(touched))
+        self.host.watch_for(self.policies.values(), self._needs)
         for member in self.members.values():
             member.replan(policies, self._dispatcher.add)
-        self._listed()
+        self._dispatcher.wake()
+
+    def _needs(self, resource: Resource) -> set[str]:
+        """The namespaces of a kind in which some decision reads this version."""
+        kind, catalog = resource.id, self._catalog
+        preferred = resource == catalog.preferred(kind)
+        needed = self._lookups.namespaces_read(kind) if preferred else set()
+        for member in self.members.values():
+            shared = shared_version(kind, catalog, member.catalog or catalog)
+            if preferred or (shared and shared.version == resource.version):
+                needed.update(record.key.namespace for record in member.ledger.of_kind(kind))
+        return {EVERYWHERE} if needed and not resource.namespaced else needed
+
+    async def _drop_unneeded_watches(self) -> None:
+        while True:
+            await asyncio.sleep(self.settings.watch_seconds)
+            if self.idle:
+                self.host.watch_for(self.policies.values(), self._needs)
 
     def _decide(self, key: Key, live: bool) -> int:
-        self._undecided.pop(key, None)
-        self.host.forget_inputs(key)
+        self._lookups.forget(key)
         selectable = bool(self.planner.selector.candidates(key))
         decisions = 0
         for member in self.members.values():
@@ -210,16 +208,30 @@ class Engine:
                 decisions += 1
         return decisions
 
-    def _listed(self) -> None:
-        self._dispatcher.add_all(list(self._undecided))
-        self._dispatcher.wake()
-
-    def _drained(self) -> None:
+    def _caught_up(self) -> None:
         for name in self.policies.keys() - self._planned:
-            if self.host.has_listed(self.policies[name]):
+            policy, candidates = self.policies[name], self.planner.selector.candidates
+            undecided = (p for key in self._lookups.awaiting_lists() for p in candidates(key))
+            if not self.host.unlisted(policy) and all(each is not policy for each in undecided):
                 self._planned.add(name)
-                self.host.warn_of_left_out(self.policies[name])
+                self.host.warn_of_left_out(policy)
         self.changed.notify()
+
+    def _source_changed(
+        self, key: Key, before: Source | None, after: Source | None, live: bool
+    ) -> None:
+        for affected in self._lookups.source_changed(key, before, after):
+            self._dispatcher.add(affected, live)
+        if live and table.row(key.kind).defines_kinds:
+            self.host.link.expect_new_kinds()
+
+    def _watch_changed(self, kind: str) -> None:
+        self._dispatcher.add_all(self._lookups.watch_changed(kind))
+        self._dispatcher.wake()
+        for name, policy in self.policies.items():
+            # Before that, the kinds are gathered into one warning.
+            if name in self._planned and kind in policy.watches:
+                self.host.warn_of_left_out(policy)
 
     def _host_changed(self) -> None:
         link = self.host.link
@@ -230,14 +242,16 @@ class Engine:
             else:
                 log.error(f"{link.error} Until then we repair from the cache and remove nothing.")
         if link.catalog != self._catalog:
-            former = self._catalog
-            kinds = {*former.kinds, *link.catalog.kinds}
-            kinds = {k for k in kinds if former.kinds.get(k) != link.catalog.kinds.get(k)}
-            changed = self._compile()
-            self._replan(
-                changed | {n for n, p in self.policies.items() if kinds & p.watches.keys()}
-            )
-            for member in self.members.values():
-                self._dispatcher.add_all(r.key for k in kinds for r in member.ledger.of_kind(k))
-            self._listed()
+            self._catalog_changed()
         self.changed.notify()
+
+    def _catalog_changed(self) -> None:
+        before, now, former = self._catalog, self.host.link.catalog, self.planner.selector
+        self._catalog = now
+        kinds = {k for k in {*before.kinds, *now.kinds} if before.kinds.get(k) != now.kinds.get(k)}
+        changed = self._compile()
+        changed |= {name for name, policy in self.policies.items() if kinds & policy.watches.keys()}
+        self._replan(changed, former)
+        self._dispatcher.add_all(self._lookups.catalog_changed(kinds))
+        for member in self.members.values():
+            self._dispatcher.add_all(r.key for k in kinds for r in member.ledger.of_kind(k))

@@ -1,18 +1,16 @@
-"""Our cache of the host, and which decisions each change to it can affect.
+"""Our cache of the host: which kinds and namespaces are watched, and how their lists are doing.
 
 Policies say what to watch. A decision that needs more (an owner, another version, the source of a
-stray copy) gets it watched on demand, and is Undecided until that has listed.
+stray copy) gets it watched on demand, for as long as something needs it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import structlog
 
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key
-from syncer.kube.errors import KubeError
 from syncer.kube.informer import Informer, Query
 from syncer.kube.link import Link
 from syncer.kube.waiting import Background
@@ -22,7 +20,7 @@ from syncer.plan.policy import Policy
 from syncer.plan.selection import Undecided
 from syncer.plan.source import Source
 from syncer.plan.states import Problem
-from syncer.sync.shelf import Shelf
+from syncer.sync.shelf import OnSource, Shelf
 
 log = structlog.get_logger()
 
@@ -43,88 +41,48 @@ class Host:
         tasks: Background,
         watch_seconds: float,
         *,
-        on_key: Callable[[Key, bool], None],
-        on_listed: Callable[[], None],
+        on_source: OnSource,
+        on_watch: Callable[[str], None],
     ) -> None:
+        """`on_watch` is told the kind whenever a watch has listed, failed or recovered."""
         self.link = link
-        # The key being decided; whatever it looks up is noted as one of its inputs.
-        self.asking: Key | None = None
         self._tasks = tasks
         self._watch_seconds = watch_seconds
-        self._on_key = on_key
-        self._on_listed = on_listed
+        self._on_source = on_source
+        self._on_watch = on_watch
         self._watched: dict[tuple[str, str], _Watched] = {}
-        self._selected_kinds: set[str] = set()
-        self._referrers: dict[Key, set[Key]] = {}
-        self._dependents: dict[Key, set[Key]] = {}
-        self._inputs: dict[Key, set[Key]] = {}
+        # What the policies ask for: the namespaces of each kind, and the kinds that they name.
+        self._scopes: dict[str, set[str]] = {}
+        self._named: set[str] = set()
         self._warned: set[str] = set()
 
-    def watch_for(self, policies: Iterable[Policy]) -> None:
-        """Watch what these policies select, and stop watching the rest."""
-        wanted: dict[str, set[str]] = {}
+    def watch_for(self, policies: Iterable[Policy], needs: Callable[[Resource], set[str]]) -> None:
+        """Watch what these policies select. Of the rest, keep only the namespaces in `needs`."""
+        self._scopes, self._named = {}, set()
         for policy in policies:
-            for kind, scopes in policy.watches.items():
-                wanted.setdefault(kind, set()).update(scopes)
-            if policy.reads_namespace_labels:
-                wanted[table.NAMESPACE] = {EVERYWHERE}
-        self._selected_kinds = set(wanted)
-        for kind in wanted:
+            self._named |= policy.named_kinds
+            for kind, scopes in _watches_of(policy).items():
+                self._scopes.setdefault(kind, set()).update(scopes)
+        for kind in self._scopes:
             if resource := self.link.catalog.preferred(kind):
                 self._open(resource)
-        needed = {key.kind for key in self._dependents}
-        for (kind, version), watched in list(self._watched.items()):
-            served = self.link.catalog.find(kind, version) is not None
-            scopes = frozenset(wanted.get(kind, ()) if served else ())
-            if served and kind in needed:
-                scopes |= watched.watches.wanted
-            self._cover_only(watched, scopes)
-            if not scopes:
-                del self._watched[kind, version]
+        for name, watched in list(self._watched.items()):
+            self._cover_only(watched, self._scopes_of(watched.watches, needs))
+            if not watched.watches.wanted:
+                del self._watched[name]
 
-    def all_keys(self) -> Iterator[Key]:
+    def listed(self, resource: Resource, namespace: str) -> Shelf:
+        """Raises Undecided, and starts a watch if need be, until the namespace has been listed."""
+        watched = self._open(resource)
+        if not watched.watches.listed(namespace):
+            watched.watches.cover(namespace)
+            error = watched.watches.error(namespace)
+            raise Undecided(str(error or f"the host has not listed {resource.id} yet"))
+        return watched.shelf
+
+    def all_keys(self, namespace: str = EVERYWHERE) -> Iterator[Key]:
         for watched in list(self._watched.values()):
-            yield from watched.shelf.stored(EVERYWHERE)
-
-    def source(self, key: Key, version: str | None = None) -> Source | None:
-        catalog = self.link.catalog
-        resource = catalog.find(key.kind, version) if version else catalog.preferred(key.kind)
-        if resource is None:
-            if key.kind.partition(".")[2] in catalog.broken_groups:
-                raise Undecided(f"discovery of {key.kind} is failing on the host")
-            return None
-        return self._listed(resource, key.namespace).shelf.get(key)
-
-    def relative(self, kind: str, namespace: str, name: str) -> Source | Literal[False] | None:
-        resource = self.link.catalog.preferred(kind)
-        if resource is None or not resource.syncable:
-            return False
-        key = Key(kind, namespace if resource.namespaced else "", name)
-        if self.asking:
-            self._dependents.setdefault(key, set()).add(self.asking)
-            self._inputs.setdefault(self.asking, set()).add(key)
-        try:
-            return self.source(key)
-        except Undecided:
-            informer = self.informer(kind, key.namespace)
-            optional = informer and informer.error and kind not in self._selected_kinds
-            if optional or (informer and informer.forbidden):
-                return False
-            raise
-
-    def namespace_labels(self, name: str) -> Mapping[str, str]:
-        if namespace := self.source(Key(table.NAMESPACE, "", name)):
-            return namespace.labels
-        raise Undecided(f"namespace {name} has not been seen on the host")
-
-    def referrers(self, key: Key) -> Iterable[Source]:
-        return [found for other in self._referrers.get(key, ()) if (found := self.cached(other))]
-
-    def require(self, kind: str, namespace: str, *, unless_forbidden: bool = False) -> None:
-        informer = self.informer(kind, namespace)
-        resource = self.link.catalog.preferred(kind)
-        if resource and not (unless_forbidden and informer and informer.forbidden):
-            self._listed(resource, namespace)
+            yield from watched.shelf.stored(namespace)
 
     def cached(self, key: Key) -> Source | None:
         """Without starting a watch, so None proves nothing."""
@@ -136,33 +94,37 @@ class Host:
         return watched.watches.informer(namespace) if watched else None
 
     def selects(self, kind: str) -> bool:
-        return kind in self._selected_kinds
+        return kind in self._scopes
+
+    def is_left_out(self, kind: str, namespace: str) -> bool:
+        """Whether we cannot list a kind, and no policy depends on that."""
+        informer = self.informer(kind, namespace)
+        if not informer or not informer.error or kind in self._named:
+            return False
+        return informer.forbidden or not self.selects(kind)
 
     def listing(self, kind: str) -> bool:
-        watched = self._preferred(kind)
-        return watched is not None and watched.watches.listing
+        """Whether a first list of the kind, in any version, has neither ended nor failed."""
+        versions = (each.version for each in self.link.catalog.kinds.get(kind, ()))
+        found = (self._watched.get((kind, version)) for version in versions)
+        return any(watched and watched.watches.listing for watched in found)
 
-    def has_listed(self, policy: Policy) -> bool:
-        """Whether each first list that the policy needs has ended, well or not."""
-        return all(each.listed or each.error for _, each in self._informers(policy))
+    def unlisted(self, policy: Policy) -> list[str]:
+        """The kinds whose first list has not ended, well or not."""
+        return sorted({k for k, each in self._informers(policy) if not (each.listed or each.error)})
 
     def problems(self, policy: Policy) -> list[Problem]:
         """Under "*", a kind that we may not list is left out; any other failure counts."""
-        failures = {
-            kind: informer.error
-            for kind, informer in self._informers(policy)
-            if informer.error and not self._left_out(policy, kind, informer)
-        }
-        if not failures and all(each.forbidden for _, each in self._informers(policy)):
-            failures = {kind: each.error for kind, each in self._informers(policy) if each.error}
-            failures = dict(list(failures.items())[:1])
-        return [Problem("CannotList", f"{kind}: {error}") for kind, error in failures.items()]
-
-    def unlisted(self, policy: Policy) -> list[str]:
-        return sorted({k for k, each in self._informers(policy) if not (each.listed or each.error)})
+        informers = list(self._informers(policy))
+        failed = [(kind, each) for kind, each in informers if each.error]
+        counted = [(kind, each) for kind, each in failed if not _is_optional(policy, kind, each)]
+        if not counted and len(failed) == len(informers):
+            counted = failed[:1]  # With every kind left out, the policy does nothing at all.
+        errors = {kind: each.error for kind, each in counted}
+        return [Problem("CannotList", f"{kind}: {error}") for kind, error in errors.items()]
 
     def warn_of_left_out(self, policy: Policy) -> None:
-        left_out = {k for k, each in self._informers(policy) if self._left_out(policy, k, each)}
+        left_out = {k for k, each in self._informers(policy) if _is_optional(policy, k, each)}
         if fresh := sorted(left_out - self._warned):
             self._warned.update(fresh)
             log.warning(
@@ -171,34 +133,15 @@ class Host:
                 kinds=fresh,
             )
 
-    def forget_inputs(self, key: Key) -> None:
-        for other in self._inputs.pop(key, ()):
-            _discard(self._dependents, other, key)
-
-    def _left_out(self, policy: Policy, kind: str, informer: Informer) -> bool:
-        optional = kind not in policy.named_kinds and kind != table.NAMESPACE
-        return optional and informer.forbidden
-
     def _informers(self, policy: Policy) -> Iterator[tuple[str, Informer]]:
-        watches = dict(policy.watches)
-        if policy.reads_namespace_labels:
-            watches[table.NAMESPACE] = frozenset([EVERYWHERE])
-        for kind, scopes in watches.items():
+        for kind, scopes in _watches_of(policy).items():
             if watched := self._preferred(kind):
-                informers = {watched.watches.informer(scope) for scope in scopes}
+                informers = dict.fromkeys(map(watched.watches.informer, sorted(scopes)))
                 yield from ((kind, each) for each in informers if each)
 
     def _preferred(self, kind: str) -> _Watched | None:
         resource = self.link.catalog.preferred(kind)
         return self._watched.get((kind, resource.version)) if resource else None
-
-    def _listed(self, resource: Resource, namespace: str) -> _Watched:
-        watched = self._open(resource)
-        if not watched.watches.listed(namespace):
-            watched.watches.cover(namespace)
-            error: KubeError | None = watched.watches.error(namespace)
-            raise Undecided(str(error or f"the host has not listed {resource.id} yet"))
-        return watched
 
     def _open(self, resource: Resource) -> _Watched:
         if watched := self._watched.get((resource.id, resource.version)):
@@ -207,58 +150,44 @@ class Host:
         query = Query(
             resource, {"fieldSelector": selector} if selector else {}, self._watch_seconds
         )
-        shelf = Shelf(resource.version, self._source_changed)
+        shelf = Shelf(resource.version, self._on_source)
         watches = WatchSet(
             self.link,
             query,
             shelf,
             self._tasks,
             narrow_limit=NARROW_LIMIT,
-            on_change=self._on_listed,
+            on_change=lambda: self._on_watch(resource.id),
         )
         watched = self._watched[resource.id, resource.version] = _Watched(shelf, watches)
         return watched
 
-    def _cover_only(self, watched: _Watched, scopes: frozenset[str]) -> None:
+    def _scopes_of(self, watches: WatchSet, needs: Callable[[Resource], set[str]]) -> set[str]:
+        kind, catalog = watches.resource.id, self.link.catalog
+        resource = catalog.find(kind, watches.resource.version)
+        if resource is None:
+            return set()
+        selected = self._scopes.get(kind, set()) if resource is catalog.preferred(kind) else set()
+        if watches.wanted <= selected:
+            return selected
+        needed = needs(resource)
+        return selected | (needed & watches.wanted if EVERYWHERE in selected else needed)
+
+    def _cover_only(self, watched: _Watched, scopes: set[str]) -> None:
+        if scopes == watched.watches.wanted:
+            return
         watched.watches.cover_only(scopes)
         for namespace in watched.shelf.namespaces():
             if watched.watches.informer(namespace) is None:
                 for key in watched.shelf.stored(namespace):
                     watched.shelf.forget(key, live=False)
-
-    def _source_changed(
-        self, key: Key, before: Source | None, after: Source | None, live: bool
-    ) -> None:
-        # Each version of a kind reports the same change, so the index follows the preferred one.
-        current = self.cached(key)
-        former = before.references if before else ()
-        for referred in former:
-            _discard(self._referrers, referred, key)
-        for referred in current.references if current else ():
-            self._referrers.setdefault(referred, set()).add(key)
-        for affected in self._affected_by(key, former):
-            self._on_key(affected, live)
-        if key.kind == table.NAMESPACE and (before and before.labels) != (after and after.labels):
-            for watched in self._watched.values():
-                for inside in watched.shelf.stored(key.name):
-                    self._on_key(inside, live)
-        if live and table.row(key.kind).defines_kinds:
-            self.link.expect_new_kinds()
-
-    def _affected_by(self, key: Key, former: tuple[Key, ...]) -> Iterable[Key]:
-        affected: dict[Key, None] = {}
-        to_visit = [*former, key]
-        while to_visit:
-            if (current := to_visit.pop()) not in affected:
-                affected[current] = None
-                to_visit.extend(self._dependents.get(current, ()))
-                if source := self.cached(current):
-                    to_visit.extend(source.references)
-        return affected
+        self._on_watch(watched.watches.resource.id)
 
 
-def _discard(index: dict[Key, set[Key]], key: Key, member: Key) -> None:
-    if (members := index.get(key)) is not None:
-        members.discard(member)
-        if not members:
-            del index[key]
+def _watches_of(policy: Policy) -> dict[str, frozenset[str]]:
+    labels = {table.NAMESPACE: frozenset([EVERYWHERE])} if policy.reads_namespace_labels else {}
+    return {**policy.watches, **labels}
+
+
+def _is_optional(policy: Policy, kind: str, informer: Informer) -> bool:
+    return informer.forbidden and kind not in policy.named_kinds and kind != table.NAMESPACE

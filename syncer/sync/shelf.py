@@ -1,6 +1,7 @@
 """The host's objects of one kind in one version, as its informers deliver them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from syncer.api.objects import Key, Obj
 from syncer.plan.source import Source, read_source
@@ -21,7 +22,7 @@ class Shelf:
 
     def store(self, key: Key, obj: Obj, *, live: bool) -> None:
         before = self.get(key)
-        source = read_source(before.key if before else key, self._version, obj)
+        source = self._read(before.key if before else key, obj)
         if source != before:
             self._namespaces.setdefault(key.namespace, {})[source.key] = source
             self._on_source(source.key, before, source, live)
@@ -40,3 +41,10 @@ class Shelf:
 
     def namespaces(self) -> list[str]:
         return list(self._namespaces)
+
+    def _read(self, key: Key, obj: Obj) -> Source:
+        try:
+            return read_source(key, self._version, obj)
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+            # It still exists, so its copy stays; with no body, it fails alone when rendered.
+            return replace(read_source(key, self._version, {"metadata": obj["metadata"]}), body=b"")

@@ -1,0 +1,87 @@
+"""The members that run: starts, replaces and stops them, and keeps one cluster from being two."""
+
+import asyncio
+from collections.abc import Sequence
+
+import structlog
+
+from syncer.kube.link import Identity
+from syncer.kube.waiting import Background
+from syncer.plan.selection import Selector, Target
+from syncer.plan.states import Problem
+from syncer.sync import identity
+from syncer.sync.member import Fleet, Member
+from syncer.sync.settings import MemberSetup
+
+log = structlog.get_logger()
+
+
+class Roster:
+    def __init__(self, fleet: Fleet, tasks: Background) -> None:
+        # As last given. A setup with no usable credentials has no Member.
+        self.setups: dict[str, MemberSetup] = {}
+        self.members: dict[str, Member] = {}
+        self._fleet = fleet
+        self._tasks = tasks
+        self._running: dict[str, asyncio.Task[None]] = {}
+
+    def configure(self, setups: Sequence[MemberSetup], selector: Selector) -> set[str]:
+        """Returns the policies whose copies this may change."""
+        before, self.setups = self.setups, {setup.name: setup for setup in setups}
+        for name in list(self.members):
+            kept = self.setups.get(name)
+            if not kept or kept.credentials is not before[name].credentials:
+                self.members.pop(name).stop()
+        changed: set[str] = set()
+        for name, setup in self.setups.items():
+            target = selector.target(name, setup.resource.metadata.labels)
+            changed |= self._set_up(setup, before.get(name), target)
+        return changed
+
+    def refuse_duplicates(self, member: Member, found: Identity) -> None:
+        # One that is finishing its last writes must not push out its successor.
+        leaving = self.members.get(member.name) is not member
+        for other in self.members.values():
+            known = other.link.identity
+            refused = isinstance(other.link.error, identity.Refused)
+            if other.name != member.name and known and not refused and known.same_cluster(found):
+                # To a member that no policy selects, every copy would look unwanted.
+                if leaving or other.target.policies or not member.target.policies:
+                    raise identity.duplicate(member.name, other.name)
+                other.link.drop(identity.duplicate(other.name, member.name))
+
+    async def drain(self) -> None:
+        for member in self.members.values():
+            member.stop()
+        if self._running:
+            await asyncio.wait(self._running.values())
+
+    async def drained(self, name: str) -> None:
+        if running := self._running.get(name):
+            await asyncio.wait([running])
+
+    def _set_up(self, setup: MemberSetup, before: MemberSetup | None, target: Target) -> set[str]:
+        name, resource = setup.name, setup.resource
+        if isinstance(setup.credentials, Problem):
+            if not before or before.credentials != setup.credentials:
+                log.error(setup.credentials.message, member=name, reason=setup.credentials.reason)
+            return set()
+        member = self.members.get(name)
+        if member is None:
+            member = self.members[name] = Member(self._fleet, resource, setup.credentials, target)
+            run = self._run(member, after=self._running.get(name))
+            self._running[name] = self._tasks.create_task(run)
+            return set(target.policies)
+        former, was_suspended = member.target, member.resource.spec.suspend
+        member.resource, member.target = resource, target
+        if was_suspended != resource.spec.suspend:
+            member.revisit()
+        return set(former.policies | target.policies) if former.labels != target.labels else set()
+
+    async def _run(self, member: Member, after: asyncio.Task[None] | None) -> None:
+        if after:
+            await asyncio.wait([after])  # Never two writers on one member.
+        await member.run()
+        if self._running[member.name] is asyncio.current_task():
+            del self._running[member.name]
+            self._fleet.metrics.forget_queue(member.name)
