@@ -20,6 +20,11 @@ from syncer.controller.options import Options, RunOptions
 )
 @flag("--leader-elect", is_flag=True, help="Work only while holding a Lease on the host.")
 @flag(
+    "--shard",
+    is_flag=True,
+    help="Divide the MemberClusters between all replicas. Implies --leader-elect.",
+)
+@flag(
     "--metrics-bind-address",
     default="0",
     metavar="ADDRESS",
@@ -89,14 +94,15 @@ def command(options: Options, **given: Any) -> None:
 def _check_usage(run: RunOptions) -> None:
     if run.timeout and not run.once:
         raise click.UsageError("--timeout limits --once. Add --once, or leave it out.")
-    if run.once and run.leader_elect:
+    elects = run.leader_elect or run.shard
+    if run.once and elects:
         raise click.UsageError("--once does not wait for a Lease. Leave out one of the two.")
     if run.metrics_cert_dir and not run.metrics_secure:
         raise click.UsageError("--metrics-cert-dir is for --metrics-secure. Add that too.")
     serves = run.webhook_bind_address not in ("", "0")
     if serves != bool(run.webhook_url) or (run.webhook_cert_dir and not serves):
         raise click.UsageError("The webhook needs both --webhook-bind-address and --webhook-url.")
-    if serves and run.leader_elect and not run.webhook_cert_dir:
+    if serves and elects and not run.webhook_cert_dir:
         raise click.UsageError(
             "With --leader-elect every replica answers the webhook, so they must share a"
             " certificate. Add --webhook-cert-dir."

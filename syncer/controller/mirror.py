@@ -37,6 +37,7 @@ class Mirror:
             self._on_change()
 
     def forget(self, key: Key, *, live: bool) -> None:
+        self.events += 1
         if self.objects.pop(key.name, None):
             self._on_change()
 

@@ -44,6 +44,7 @@ class RunOptions:
     once: bool = False
     timeout: float | None = None
     leader_elect: bool = False
+    shard: bool = False
     metrics_bind_address: str = "0"
     metrics_secure: bool = False
     metrics_cert_dir: Path | None = None

@@ -1,48 +1,74 @@
 """Writes status and Events to our resources on the host.
 
-A status is written only when it differs from the one stored, and at most once a second.
+Once a second, if anything has changed, each draft is compared with the status that is stored. A
+write carries the resourceVersion that it was compared with, so one that lands late, from a process
+that has lost its Lease meanwhile, is refused.
 """
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from http import HTTPStatus
 
 import structlog
 
 from syncer.api.objects import Key, Obj
 from syncer.controller import status
-from syncer.controller.mirror import Mirror
+from syncer.controller.drafts import Draft, drafts
+from syncer.controller.role import Role
 from syncer.controller.session import Session
-from syncer.controller.status import Verdict
 from syncer.kube.client import Client
-from syncer.kube.errors import ApiError, KubeError
+from syncer.kube.errors import ApiError, Fenced, KubeError
 from syncer.kube.events import EventRecorder
 from syncer.sync.engine import Engine
-from syncer.sync.report import member_problem, report
 from syncer.sync.settings import Notice
 
 log = structlog.get_logger()
 
 PERIOD_SECONDS = 1.0
-# After a restart the stored status is usually still right, so "Unknown" would only flicker.
-# This is also how long a first list may take before it is called slow.
+# A first list that takes longer is called slow.
+LIST_SECONDS = 5.0
+# After a restart or a handover the stored status is usually still right, so it stays this long
+# rather than flicker through Unknown.
 WARM_UP_SECONDS = 5.0
+# How long a status stays when only the wording of its messages is out of date.
+REWORD_SECONDS = 60.0
 
-_Wanted = tuple[Mirror, Obj, int, tuple[Obj, list[Verdict]]]
+
+class _Stopwatch:
+    """Times how long each name has been among those given, without a break."""
+
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+        self._since: dict[str, float] = {}
+        # Whether some name will become overdue if nothing else happens.
+        self.running = False
+
+    def overdue(self, names: Iterable[str]) -> set[str]:
+        now = time.monotonic()
+        self._since = {name: self._since.get(name, now) for name in names}
+        overdue = {name for name, since in self._since.items() if now - since > self._limit}
+        self.running = len(overdue) < len(self._since)
+        return overdue
 
 
 class Publisher:
-    def __init__(self, session: Session, client: Client, identity: str) -> None:
-        """`client` is fenced, so that a deposed leader writes no status."""
+    def __init__(self, session: Session, client: Client, role: Role) -> None:
         self._inputs = session.inputs
         self._host = session.host
         self._client = client
-        self._identity = identity
-        self._events = EventRecorder(client, identity)
+        self._role = role
+        self._events = EventRecorder(client, role.identity)
         # An installed controller speaks for the host's resources; a run from files does not.
         self._active = session.inputs.host_policies is not None
-        self._unknown_since: dict[str, float] = {}
+        self._listing = _Stopwatch(LIST_SECONDS)
+        self._warming = _Stopwatch(WARM_UP_SECONDS)
+        self._rewording = _Stopwatch(REWORD_SECONDS)
+        # By uid: the resources that are past warming up; and the resourceVersion that we last
+        # replaced, with the state of the inputs at that time.
+        self._warm: set[str] = set()
+        self._replaced: dict[str, tuple[str, int]] = {}
         self._complaint = ""
 
     def notice(self, notice: Notice) -> None:
@@ -58,80 +84,69 @@ class Publisher:
     async def run(self, engine: Engine) -> None:
         if not self._active:
             return
+        role, watches = self._role, (self._listing, self._warming, self._rewording)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._events.run())
             published = None
             while True:
-                revision = (engine.revision, self._inputs.revision)
-                if self._host.up and (revision != published or self._unknown_since):
-                    written = [self._publish(*each) for each in self._wanted(engine)]
+                revision = (engine.revision, self._inputs.revision, role.leads(), role.holders())
+                if self._host.up and (revision != published or any(w.running for w in watches)):
+                    written = [self._write(*change) for change in self._changes(engine)]
                     published = revision if all(await asyncio.gather(*written)) else None
                 await asyncio.sleep(PERIOD_SECONDS)
 
-    def _wanted(self, engine: Engine) -> Iterator[_Wanted]:
-        inputs, reports, now = self._inputs, report(engine), time.monotonic()
-        unknown = {
-            name
-            for name, each in reports.items()
-            if not each.known or not all(share.known for share in each.members.values())
-        }
-        self._unknown_since = {name: self._unknown_since.get(name, now) for name in unknown}
-        slow = {name for name in unknown if now - self._unknown_since[name] > WARM_UP_SECONDS}
-        for mirror in filter(None, (inputs.host_policies, inputs.host_members)):
-            for name, obj in mirror.objects.items():
-                generation = obj["metadata"]["generation"]
-                judged = (obj.get("status") or {}).get("observedGeneration") == generation
-                if problem := inputs.invalid.get((mirror.resource.kind, name)):
-                    yield mirror, obj, generation, status.refused_status(problem)
-                elif mirror is inputs.host_policies:
-                    given = engine.resources.get(name)
-                    current = given and given.metadata.uid == obj["metadata"]["uid"]
-                    if current and not (judged and name in unknown - slow):
-                        wanted = status.policy_status(reports[name], slow=name in slow)
-                        yield mirror, obj, reports[name].generation, wanted
-                elif setup := engine.setups.get(name):
-                    member, down = engine.members.get(name), member_problem(engine, name)
-                    link = member.link if member else None
-                    if judged and not down and not (link and link.up):
-                        continue
-                    identity = link.identity if link else None
-                    wanted = status.member_status(
-                        name,
-                        reports,
-                        up=bool(link and link.up),
-                        down=down,
-                        holder=self._identity,
-                        kubernetesVersion=link.version if link else "",
-                        clusterUID=(identity and identity.uid) or "",
-                    )
-                    yield mirror, obj, setup.resource.metadata.generation, wanted
-
-    async def _publish(
-        self, mirror: Mirror, obj: Obj, generation: int, wanted: tuple[Obj, list[Verdict]]
-    ) -> bool:
-        stored, metadata = obj.get("status") or {}, obj["metadata"]
+    def _changes(self, engine: Engine) -> list[tuple[Draft, Obj]]:
+        slow = self._listing.overdue(n for n in engine.policies if not engine.is_planned(n))
+        due = self._warmed_up(list(drafts(engine, self._inputs, self._role, slow)))
+        self._replaced = {d.uid: self._replaced[d.uid] for d in due if d.uid in self._replaced}
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        value = status.with_conditions(*wanted, generation, stored, now)
-        if value == stored:
-            return True
-        path = mirror.resource.path(Key(mirror.resource.id, "", metadata["name"]))
-        patch = [
-            {"op": "test", "path": "/metadata/uid", "value": metadata["uid"]},
-            {"op": "add", "path": "/status", "value": value},
-        ]
-        try:
-            await self._client.request(
-                "PATCH",
-                f"{path}/status",
-                body=patch,
-                content_type="application/json-patch+json",
-                timeout=10,
+        changes, reworded = [], set()
+        for draft in due:
+            stored = draft.stored
+            value = status.with_conditions(
+                draft.fields, draft.verdicts, draft.generation, stored, now
             )
+            version, inputs = self._replaced.get(draft.uid, (None, None))
+            # Our last write has not come back through the watch yet; when it does, we look again.
+            if value == stored or version == draft.obj["metadata"]["resourceVersion"]:
+                continue
+            changes.append((draft, value))
+            # Whoever has just edited something is waiting for the new message.
+            if inputs == self._inputs.changed.count and status.same_facts(value, stored):
+                reworded.add(draft.uid)
+        waiting = reworded - self._rewording.overdue(reworded)
+        return [(draft, value) for draft, value in changes if draft.uid not in waiting]
+
+    def _warmed_up(self, drafted: list[Draft]) -> list[Draft]:
+        """Leaves out what is only passing, where this generation already has a status."""
+        passing = {
+            draft.uid
+            for draft in drafted
+            if draft.stored.get("observedGeneration") == draft.generation
+            and (not draft.known or (draft.progressing and draft.uid not in self._warm))
+        }
+        waiting = passing - self._warming.overdue(passing)
+        self._warm = {d.uid for d in drafted if d.uid in self._warm or d.uid not in waiting}
+        return [draft for draft in drafted if draft.uid not in waiting]
+
+    async def _write(self, draft: Draft, value: Obj) -> bool:
+        resource, inputs = draft.resource, self._inputs.changed.count
+        metadata = {key: draft.obj["metadata"][key] for key in ("name", "uid", "resourceVersion")}
+        body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
+        path = resource.path(Key(resource.id, "", metadata["name"])) + "/status"
+        try:
+            await self._client.request("PUT", path, body=body | {"status": value}, timeout=10)
         except KubeError as error:
-            deleted = isinstance(error, ApiError) and error.code == 404
-            if not deleted and type(error).__name__ != self._complaint:
-                self._complaint = type(error).__name__
-                log.warning(f"cannot write status: {error}")
+            self._complain(error)
             return False
-        obj["status"], self._complaint = value, ""
+        self._replaced[draft.uid] = metadata["resourceVersion"], inputs
+        self._complaint = ""
         return True
+
+    def _complain(self, error: KubeError) -> None:
+        code = error.code if isinstance(error, ApiError) else None
+        if isinstance(error, Fenced) or code in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
+            return
+        if (complaint := f"{type(error).__name__} {code}") != self._complaint:
+            self._complaint = complaint
+            log.warning(f"cannot write status: {error}")

@@ -14,6 +14,7 @@ from syncer.controller.inputs import Inputs
 from syncer.controller.options import Options
 from syncer.errors import InputError
 from syncer.kube import kubeconfig
+from syncer.kube.client import Client
 from syncer.kube.errors import KubeError
 from syncer.kube.link import Link
 from syncer.kube.waiting import Background
@@ -61,6 +62,24 @@ class Session:
             apply(engine)
             tasks.create_task(follow(engine, inputs.changed.count))
             yield engine
+
+    @asynccontextmanager
+    async def side_client(self) -> AsyncIterator[Client]:
+        """For Leases and status, which must not queue behind the lists of kinds that hang."""
+        client = metered_client("host", self.host.client.credentials, self.metrics)
+
+        async def follow_moves() -> None:
+            while True:
+                await self.host.changed.wait()
+                if self.host.up and client.moved and not self.host.client.moved:
+                    client.accept_server()
+
+        try:
+            async with Background() as tasks:
+                tasks.create_task(follow_moves())
+                yield client
+        finally:
+            await client.close()
 
     def previewing(self) -> EngineSettings:
         return replace(self.settings, preview=True)

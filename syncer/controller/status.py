@@ -9,7 +9,7 @@ from syncer.plan.states import Problem, State
 from syncer.sync.report import FIRST_FEW, PolicyReport, Share
 from syncer.telemetry.text import printable, shorten
 
-WORST_MEMBERS = 50
+MOST_REPORTS = 50
 # With the two limits above, a status stays far below what etcd takes.
 LONGEST_MESSAGE = 700
 
@@ -32,7 +32,7 @@ def policy_status(report: PolicyReport, *, slow: bool) -> tuple[Obj, list[Verdic
         advice = "Check their conversion webhooks and aggregated APIs."
         problems.append(Problem("SlowList", f"the host has not listed {kinds} yet. {advice}"))
     shares = report.members
-    worst = sorted(shares, key=lambda name: (_badness(shares[name]), name))[:WORST_MEMBERS]
+    worst = _worst(shares)
     status = api.PolicyStatus(
         summary=api.PolicySummary(members=len(shares), **counts(shares.values())),
         problems=[_problem(problem) for problem in problems[:FIRST_FEW]],
@@ -46,17 +46,19 @@ def policy_status(report: PolicyReport, *, slow: bool) -> tuple[Obj, list[Verdic
 
 
 def member_status(
-    name: str, reports: Mapping[str, PolicyReport], *, up: bool, down: Problem | None, **facts: str
+    name: str, reports: Mapping[str, PolicyReport], *, up: bool, down: Problem | None
 ) -> tuple[Obj, list[Verdict]]:
     shares = {p.name: p.members[name] for p in reports.values() if name in p.members}
+    worst = set(_worst(shares))
     status = api.MemberStatus(
         summary=api.Counts(**counts(shares.values())),
         policies=[
             api.PolicyReport(
                 name=policy,
+                uid=reports[policy].uid,
                 observed_generation=reports[policy].generation,
                 known=reports[policy].known and share.known,
-                problems=_problems(share),
+                problems=_problems(share)[: FIRST_FEW if policy in worst else 1],
                 **counts([share]),
             )
             for policy, share in shares.items()
@@ -68,7 +70,7 @@ def member_status(
         ready = Verdict("Ready", up or None, "Connected" if up else "Connecting")
     faults = [down] if down else [f for s in shares.values() if (f := _fault(name, s))]
     verdicts = [ready, _progressing(shares.values(), known=True), _degraded(faults)]
-    return status.model_dump() | facts, verdicts
+    return status.model_dump(), verdicts
 
 
 def refused_status(problem: Problem) -> tuple[Obj, list[Verdict]]:
@@ -100,6 +102,16 @@ def with_conditions(
             }
         )
     return status | {"observedGeneration": generation, "conditions": conditions}
+
+
+def same_facts(one: object, other: object) -> bool:
+    """Whether two statuses are equal but for their messages."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        names = (one.keys() | other.keys()) - {"message"}
+        return all(same_facts(one.get(name), other.get(name)) for name in names)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same_facts, one, other))
+    return one == other
 
 
 def counts(shares: Iterable[Share]) -> dict[str, int]:
@@ -156,6 +168,10 @@ def _fault(member: str, share: Share) -> Problem | None:
         if status.state is not State.PENDING or status.stuck:
             return Problem(status.reason, f"{key} on {member} is {status.state}: {status.message}")
     return share.unguarded and Problem("Unguarded", share.unguarded.message)
+
+
+def _worst(shares: Mapping[str, Share]) -> list[str]:
+    return sorted(shares, key=lambda name: (_badness(shares[name]), name))[:MOST_REPORTS]
 
 
 def _badness(share: Share) -> tuple[bool, int, bool, int]:

@@ -141,7 +141,7 @@ class Lease:
     async def _claim(self, *, renewal: bool) -> None:
         asked = _now()
         lease = await self._client.find(self._path)
-        self._observe(lease)
+        self.observe(lease)
         # Judged as of the question: the rival may have renewed while the answer was under way.
         if asked < self._rival_until:
             self._held_until = -math.inf
@@ -153,7 +153,8 @@ class Lease:
         if await self._store(self._claimed(lease)) and (self.held() or not renewal):
             self._held_until = sent + self._timings.renew_deadline
 
-    def _observe(self, lease: Obj | None) -> None:
+    def observe(self, lease: Obj | None, *, seconds_ago: float = 0) -> None:
+        """Public for a caller with a watch, who may have seen this record before we ask."""
         spec = None if lease is None else dict(lease.get("spec", {}))
         if spec == self._seen:
             return
@@ -163,7 +164,8 @@ class Lease:
             rival = spec.get("holderIdentity") not in (None, "", self._identity)
             duration = spec.get("leaseDurationSeconds") or self._timings.duration
             self._rival_duration = duration if rival else 0
-        self._rival_until = _now() + self._rival_duration if self._rival_duration else -math.inf
+        until = _now() - seconds_ago + self._rival_duration
+        self._rival_until = until if self._rival_duration else -math.inf
 
     def _claimed(self, lease: Obj | None) -> Obj:
         metadata: Obj = lease["metadata"] if lease else {"name": self._name}
@@ -188,7 +190,7 @@ class Lease:
         exists = "resourceVersion" in lease["metadata"]
         method, path = ("PUT", self._path) if exists else ("POST", self._collection)
         try:
-            self._observe(await self._client.request(method, path, body=lease))
+            self.observe(await self._client.request(method, path, body=lease))
         except ApiError as error:
             if error.code != HTTPStatus.CONFLICT:
                 raise

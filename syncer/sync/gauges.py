@@ -1,18 +1,21 @@
 """Copies the engine's state into its gauges, at the moment of a scrape."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from syncer.plan.states import State
 from syncer.sync.engine import Engine
-from syncer.sync.report import report
+from syncer.sync.report import PolicyReport, report
 from syncer.telemetry.metrics import Metrics
+
+Totals = Callable[[Mapping[str, PolicyReport]], Mapping[str, PolicyReport]]
 
 
 @contextmanager
-def exported(engine: Engine) -> Iterator[None]:
+def exported(engine: Engine, totals: Totals) -> Iterator[None]:
+    """`totals` adds the members that this engine does not have."""
     metrics = engine.metrics
-    metrics.before_scrape.append(refresh := lambda: _refresh(engine))
+    metrics.before_scrape.append(refresh := lambda: _refresh(engine, totals))
     try:
         yield
     finally:
@@ -31,13 +34,15 @@ def _clear(metrics: Metrics) -> None:
         gauge.clear()
 
 
-def _refresh(engine: Engine) -> None:
+def _refresh(engine: Engine, totals: Totals) -> None:
     metrics = engine.metrics
     _clear(metrics)
     for name in engine.setups:
         metrics.member_up.labels(name).set(name in engine.members and engine.members[name].link.up)
-    for policy in report(engine, most_problems=0).values():
+    reports = report(engine, most_problems=0)
+    for policy in totals(reports).values():
         metrics.policy_ready.labels(policy.name).set(policy.ready)
+    for policy in reports.values():
         for member, share in policy.members.items():
             metrics.unhealthy.labels(member, policy.name).set(share.unhealthy)
             metrics.unguarded.labels(member, policy.name).set(share.unguarded is not None)

@@ -54,6 +54,8 @@ class PolicyReport:
     unlisted: tuple[str, ...]
     problems: tuple[Problem, ...]
     members: Mapping[str, Share]
+    # Of the policy, where it comes from the host.
+    uid: str = ""
 
     @property
     def states(self) -> Counter[State]:
@@ -105,6 +107,7 @@ def _policy_report(engine: Engine, policy: Policy, most_problems: int) -> Policy
         unlisted=tuple(host.unlisted(policy)),
         problems=(*down, *policy.problems, *host.problems(policy)),
         members={name: share for name, share in shares.items() if share},
+        uid=engine.resources[policy.name].metadata.uid,
     )
 
 
