@@ -131,10 +131,10 @@ def _name(item: Any) -> str | None:
     return name if isinstance(name, str) else None
 
 
-def _below_field(paths: Paths, name: str, value: Any) -> list[Path]:
+def _below_field(paths: Paths, name: str, *values: Any) -> list[Path]:
     def selects(segment: Segment) -> bool:
         if isinstance(segment, Unless):
-            return segment.name == name and segment.value != value
+            return segment.name == name and segment.value not in values
         return isinstance(segment, str) and matches_pattern(segment, name)
 
     return [path[1:] for path in paths if selects(path[0])]
@@ -166,7 +166,7 @@ def _only_item(item: Any, index: int, paths: Paths) -> Any:
 def _graft_fields(desired: dict[str, Any], live: dict[str, Any], paths: Paths) -> dict[str, Any]:
     result = dict(desired)
     for name in {**desired, **live}:
-        rest = _below_field(paths, name, live.get(name))
+        rest = _below_field(paths, name, desired.get(name), live.get(name))
         if () in rest:
             result.pop(name, None)
             if name in live:
