@@ -46,7 +46,7 @@ def on_host(subject: Subject, policies: Sequence[Policy], *, owner_given: bool) 
                 [Right("", each.group, f"{each.plural}/status", "", "patch")]
                 for each in (POLICIES, MEMBERS)
             ),
-            rights_to(("get", "create", "update"), LEASES, system),
+            rights_to((*READ, "create", "update"), LEASES, system),
             [Right("", "", "events", "", verb) for verb in ("create", "update")],
         )
     return needs

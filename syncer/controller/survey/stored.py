@@ -17,7 +17,6 @@ from syncer.api.objects import Obj, dig
 from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.options import Options
 from syncer.controller.preview import NOT_INSTALLED
-from syncer.controller.run import LEASE_NAME
 from syncer.controller.session import DEFAULT_SYSTEM_NAMESPACE
 from syncer.controller.survey.findings import NOTHING_SELECTED, Finding
 from syncer.errors import InputError
@@ -26,6 +25,7 @@ from syncer.kube.client import Client
 from syncer.kube.errors import ApiError
 
 LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
+LEADER = "syncer"
 TIMEOUT_SECONDS = 20
 _STOPPED = (
     "no controller holds a Lease, so nothing is being synced and this status may be old."
@@ -141,8 +141,7 @@ async def _is_running(client: Client, namespace: str, holders: set[str]) -> bool
     ours = [
         lease["spec"]
         for lease in orjson.loads(reply.body)["items"]
-        if _name(lease).startswith(LEASE_NAME)
-        or dig(lease, "spec", "holderIdentity") in holders - {None, ""}
+        if _name(lease) == LEADER or dig(lease, "spec", "holderIdentity") in holders - {None, ""}
     ]
     # The server's clock, since a laptop's is more often wrong.
     now = server_time(reply.headers.get("Date")) or datetime.now(UTC)
