@@ -1,0 +1,268 @@
+"""From one policy's guard on one member to the admission objects that enforce it. Pure.
+
+Whether an edit is forbidden is decided once, by match conditions. Under Deny they lead to a policy
+that always refuses; under Rewrite to the webhook, which therefore needs to know nothing.
+Every default is spelled out, so that a stored object equals ours.
+"""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import orjson
+
+from syncer.api import marks
+from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.objects import Obj, dig
+from syncer.guard import cel, probe
+from syncer.guard.census import DEFINITIONS, Names
+from syncer.guard.exempt import CONTROL_PLANE, Exempt
+from syncer.guard.objects import (
+    BINDINGS,
+    BY_MARKS,
+    BY_NAME,
+    ORIGIN,
+    POLICIES,
+    WEBHOOKS,
+    object_name,
+)
+from syncer.guard.permitted import OLD_SOURCE, Permit, confined
+
+# How long a member's write waits for a webhook that hangs.
+WEBHOOK_SECONDS = 5
+_LENIENT = "not-permitted-by-name-"
+_SCALING, _DELETING = 'request.operation != "UPDATE"', 'request.operation != "DELETE"'
+_TERMINATING = "has(oldObject.metadata.deletionTimestamp)"
+_KIND = 'request.kind.kind + (request.kind.group == "" ? "" : "." + request.kind.group)'
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    ca_bundle: bytes
+
+
+@dataclass(frozen=True)
+class Guard:
+    owner: str
+    policy: str
+    from_host: bool
+    exempt: Exempt
+    permits: tuple[Permit, ...]
+    names: Names
+    rewrites: bool = False
+    # Without one, a guard that rewrites leaves edits to repair.
+    endpoint: Endpoint | None = None
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    # In the order in which to write them.
+    objects: list[tuple[Resource, Obj]]
+    revision: str
+
+
+def blueprint(guard: Guard) -> Blueprint:
+    objects = []
+    if guard.rewrites and guard.endpoint:
+        objects.append(
+            _object(guard, WEBHOOKS, BY_MARKS, webhooks=[_webhook(guard, guard.endpoint)])
+        )
+    objects += _bound(guard, BY_MARKS, _by_marks(guard))
+    by_name = _by_name(guard)
+    revision = hashlib.sha256(orjson.dumps([[obj for _, obj in objects], by_name])).hexdigest()[:12]
+    by_name["validations"].append(_refusal('request.operation != "CREATE"', probe.answer(revision)))
+    return Blueprint([*objects, *_bound(guard, BY_NAME, by_name)], revision)
+
+
+def installed_names(objects: Iterable[Obj]) -> Names:
+    """Reads back the names that a guard's objects list."""
+    listed: dict[str, set[str]] = {_SCALING: set(), _DELETING: set()}
+    lenient: dict[str, str] = {}
+    for obj in objects:
+        for validation in dig(obj, "spec", "validations") or ():
+            expression = validation["expression"]
+            listed.get(expression.partition(" || ")[0], set()).update(cel.read_among(expression)[0])
+        for part in (obj.get("spec") or {}, *(obj.get("webhooks") or ())):
+            for condition in part.get("matchConditions") or ():
+                if condition["name"].startswith(_LENIENT):
+                    sources, rest = cel.read_among(condition["expression"])
+                    lenient |= dict.fromkeys(sources, rest.removeprefix(" && ").removesuffix(")"))
+    return Names(frozenset(listed[_SCALING]), frozenset(listed[_DELETING]), lenient)
+
+
+def _by_marks(guard: Guard) -> Obj:
+    was_copy, is_copy = _is_copy(guard, "oldObject"), _is_copy(guard, "object")
+    forged = f"({is_copy} && !{was_copy})"
+    if guard.rewrites:
+        touched = f'(request.operation == "DELETE" && {_was_guarded(guard)} && !{_TERMINATING})'
+    else:
+        touched = f"({_was_guarded(guard)} && ({_DELETING} || !{_TERMINATING}))"
+    conditions = [
+        _not_exempt(guard),
+        _condition("guarded-or-forged", f"{touched} || {forged}"),
+        *([] if guard.rewrites else _forbidden_edit(guard)),
+    ]
+    rules = [_rule(["CREATE", "DELETE"], "*"), _rule(["UPDATE"], "*/*")]
+    return {
+        "failurePolicy": "Fail",
+        "matchConstraints": {**_scope({marks.OWNER: guard.owner}), "resourceRules": rules},
+        "matchConditions": conditions,
+        "validations": [
+            _refusal(
+                f"!{was_copy}",
+                f"this object is a copy, guarded by syncer policy {guard.policy}."
+                " Make the change on the host.",
+            ),
+            _refusal(
+                was_copy,
+                f"only syncer may mark an object as a copy of policy {guard.policy}. Leave out the"
+                f" {marks.PREFIX} labels and annotations, or make the change on the host.",
+            ),
+        ],
+    }
+
+
+def _webhook(guard: Guard, endpoint: Endpoint) -> Obj:
+    return {
+        "name": f"rewrite.{marks.GROUP}",
+        "admissionReviewVersions": ["v1"],
+        "clientConfig": {
+            "url": endpoint.url,
+            "caBundle": base64.b64encode(endpoint.ca_bundle).decode(),
+        },
+        # Repair covers an outage; under Fail, the member's automation would break with us.
+        "failurePolicy": "Ignore",
+        "reinvocationPolicy": "IfNeeded",
+        "sideEffects": "None",
+        "timeoutSeconds": WEBHOOK_SECONDS,
+        **_scope({marks.OWNER: guard.owner}),
+        "rules": [_rule(["UPDATE"], "*/*")],
+        "matchConditions": [
+            _not_exempt(guard),
+            _condition("guarded", _was_guarded(guard)),
+            *_forbidden_edit(guard),
+        ],
+    }
+
+
+def _by_name(guard: Guard) -> Obj:
+    own_name = object_name(guard.owner, guard.policy, BY_NAME)
+    rules = [
+        _rule(["UPDATE"], "*/scale"),
+        *(_rule(["DELETE"], each.plural, each.group) for each in (NAMESPACES, DEFINITIONS)),
+        _rule(["CREATE"], WEBHOOKS.plural, WEBHOOKS.group) | {"resourceNames": [own_name]},
+    ]
+    changes = f"{_SCALING} ? !{_TERMINATING} : dyn(object).?spec != dyn(oldObject).?spec"
+    target = f'request.resource.resource + "." + request.resource.group + {_place("oldObject")}'
+    guarded = f"guarded by syncer policy {guard.policy}"
+    lists = (
+        (_SCALING, guard.names.unscalable, f"this object is a copy, {guarded}."),
+        (_DELETING, guard.names.containers, f"deleting this would delete copies {guarded}."),
+    )
+    return {
+        # This part sees requests for objects that are not ours, and must never break those.
+        "failurePolicy": "Ignore",
+        "matchConstraints": {**_scope({}), "resourceRules": rules},
+        "matchConditions": [
+            _condition(
+                "probe-or-not-exempt",
+                f'request.operation == "CREATE" || (({changes}) && !{guard.exempt.expression})',
+            )
+        ],
+        "variables": [{"name": "target", "expression": target}],
+        "validations": [
+            _refusal(f"{otherwise} || !({test})", f"{why} Make the change on the host.")
+            for otherwise, names, why in lists
+            for test in cel.among("variables.target", names)
+        ],
+    }
+
+
+def _forbidden_edit(guard: Guard) -> Iterator[Obj]:
+    """All hold unless the request is an update that keeps to permitted fields."""
+    update = 'request.operation == "UPDATE"'
+    yield _condition("not-permitted", f"!({update} && {confined(guard.permits)})")
+    groups: dict[str, list[str]] = {}
+    for source, test in guard.names.lenient.items():
+        groups.setdefault(test, []).append(source)
+    expressions = (
+        f"!({update} && {listed} && {test})"
+        for test, sources in sorted(groups.items())
+        for listed in cel.among(OLD_SOURCE, sources)
+    )
+    for index, expression in enumerate(expressions):
+        yield _condition(f"{_LENIENT}{index}", expression)
+
+
+def _not_exempt(guard: Guard) -> Obj:
+    return _condition("not-exempt", f"!({CONTROL_PLANE} || {guard.exempt.expression})")
+
+
+def _was_guarded(guard: Guard) -> str:
+    suspended = _mark("oldObject", "annotations", marks.SUSPEND)
+    return f'({_is_copy(guard, "oldObject")} && {suspended} != "true")'
+
+
+def _is_copy(guard: Guard, obj: str) -> str:
+    """A ReplicaSet inherits its parent's marks, but `source` then names the parent."""
+    return cel.all_of(
+        [
+            f"{obj} != null",
+            f"{_mark(obj, 'labels', marks.OWNER)} == {cel.literal(guard.owner)}",
+            f"{_mark(obj, 'annotations', marks.POLICY)} == {cel.literal(guard.policy)}",
+            f"{_mark(obj, 'annotations', marks.SOURCE)} == {_KIND} + {_place(obj)}",
+        ]
+    )
+
+
+def _place(obj: str) -> str:
+    return f'"/" + {obj}.metadata.?namespace.orValue("") + "/" + {obj}.metadata.name'
+
+
+def _mark(obj: str, field: str, name: str) -> str:
+    return f'{obj}.metadata.?{field}[?"{name}"].orValue("")'
+
+
+def _scope(labels: dict[str, str]) -> Obj:
+    selector = {"matchLabels": labels} if labels else {}
+    return {"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": selector}
+
+
+def _rule(operations: list[str], resource: str, group: str = "*") -> Obj:
+    return {
+        "operations": operations,
+        "apiGroups": [group],
+        "apiVersions": ["*"],
+        "resources": [resource],
+        "scope": "*",
+    }
+
+
+def _condition(name: str, expression: str) -> Obj:
+    return {"name": name, "expression": expression}
+
+
+def _refusal(unless: str, message: str) -> Obj:
+    return {"expression": unless, "message": message, "reason": "Forbidden"}
+
+
+def _bound(guard: Guard, part: str, spec: Obj) -> list[tuple[Resource, Obj]]:
+    name = object_name(guard.owner, guard.policy, part)
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return [_object(guard, POLICIES, part, spec=spec), _object(guard, BINDINGS, part, spec=binding)]
+
+
+def _object(guard: Guard, kind: Resource, part: str, **content: object) -> tuple[Resource, Obj]:
+    metadata = {
+        "name": object_name(guard.owner, guard.policy, part),
+        "labels": {marks.GUARD: guard.owner},
+        "annotations": {marks.POLICY: guard.policy, ORIGIN: "host" if guard.from_host else "local"},
+    }
+    return kind, {
+        "apiVersion": kind.api_version,
+        "kind": kind.kind,
+        "metadata": metadata,
+        **content,
+    }
