@@ -75,6 +75,8 @@ def test_a_webhook_that_stamps_the_time_starts_no_loop(world, host, member, webh
     change_tea(world, member, 20)
     world.settle(run)
     assert len(member.writes()) == 21
+    # The receipts explain the stamps; without them, each would take dry runs.
+    assert member.writes(dry_run=True) == []
     assert "stamp" in member.get("cm", "menu")["metadata"]["annotations"]
 
     # Two dry runs disagree on the stamp, so a restart knows that it is not drift.
