@@ -61,7 +61,7 @@ def kept_by_name(policy: Policy) -> tuple[Permit, ...]:
     return tuple(
         Permit(fields_of(paths), sources)
         for matchers, paths in policy.kept
-        for sources in (map(_sources, matchers) if matchers else [""])
+        for sources in map(_sources, matchers)
         if sources is not None
     )
 

@@ -66,7 +66,11 @@ async def _handle(request: web.Request) -> web.Response:
     except TimeoutError:
         return web.Response(status=408, text="The body did not arrive in time.")
     except (ConnectionError, web.RequestPayloadError):
-        return web.Response(status=400, text="The body is broken.")
+        # Or aiohttp would read on, meet the same error and log it as our bug.
+        request.content.feed_eof()
+        broken = web.Response(status=400, text="The body is broken.")
+        broken.force_close()
+        return broken
     try:
         answer = orjson.dumps(_REVIEW | {"response": rewrite(orjson.loads(body)["request"])})
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
