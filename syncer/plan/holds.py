@@ -6,6 +6,7 @@ from syncer.plan.policy import Policy
 from syncer.plan.states import Problem
 
 FEW = 5
+DELETE_LIMIT = "DeleteLimit"
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,8 @@ class Batch:
     """The removals that one policy has gathered for one member."""
 
     size: int
-    # Removals in the last ten minutes.
+    # Removals of the last ten minutes: made, on their way, or still held by the limit. Without
+    # the last, the tail of a mass delete would pass as a small batch of its own.
     recent: int
     # Removals whose cause we did not see happen. Those held earlier count too, so that
     # an accident cannot get through in instalments.
@@ -28,7 +30,7 @@ def hold(batch: Batch, policy: Policy) -> Problem | None:
     limit = policy.spec.delete_limit
     if batch.size + batch.recent > limit:
         return Problem(
-            "DeleteLimit",
+            DELETE_LIMIT,
             f"{batch.size + batch.recent} removals in 10 minutes would pass deleteLimit ({limit}).",
         )
     if not batch.unseen:

@@ -6,6 +6,7 @@ A namespace that we make here is not a copy: it has no marks, and is never chang
 import asyncio
 from collections import defaultdict
 
+from syncer.api import marks
 from syncer.api.catalog import NAMESPACES
 from syncer.api.objects import Key, Obj
 from syncer.kube.errors import ApiError, KubeError
@@ -124,7 +125,7 @@ class Namespaces:
                     raise
         if live:
             metadata = portable(NAMESPACES.id, live).get("metadata", {})
-            self._host_labels[name] = metadata.get("labels", {})
+            self._host_labels[name] = marks.without_marks(metadata.get("labels", {}))
         return self._host_labels.get(name, {})
 
     def _writer(self, name: str) -> Writer:

@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from syncer.api.catalog import Resource
-from syncer.api.objects import Key, Obj, dig, kind_id
+from syncer.api.catalog import Catalog, Resource
+from syncer.api.objects import Key, Obj, dig, kind_id, kind_of
 from syncer.kube.link import Link
 from syncer.kube.listing import METADATA_ONLY, pages
 from syncer.plan.kinds import skips, table
@@ -26,7 +26,7 @@ async def inside(link: Link, key: Key, live: Obj) -> str | None:
     for resource in link.catalog.resources():
         if resource.namespaced and resource.syncable and not table.row(resource.id).never:
             async for other, obj in _objects(link, resource, key.name, METADATA_ONLY):
-                if not _is_furniture(other, obj):
+                if not _is_furniture(other, obj, link.catalog):
                     return str(other)
     return None
 
@@ -42,10 +42,13 @@ async def pod_using(link: Link, key: Key) -> str | None:
     return None
 
 
-def _is_furniture(key: Key, obj: Obj) -> bool:
-    """What every namespace has, or what goes with its owner anyway."""
+def _is_furniture(key: Key, obj: Obj, catalog: Catalog) -> bool:
+    """What every namespace has, what is going anyway, or what an owner beside it answers for."""
     metadata = obj["metadata"]
-    if metadata.get("ownerReferences") or metadata.get("deletionTimestamp"):
+    if metadata.get("deletionTimestamp"):
+        return True
+    owners = [catalog.preferred(kind_of(each)) for each in metadata.get("ownerReferences") or ()]
+    if owners and all(owner and owner.namespaced for owner in owners):
         return True
     return key.name in table.row(key.kind).undeletable or skip_of(key, obj) is skips.BUILT_IN
 

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 from syncer.api import marks
-from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
-from syncer.kube.errors import ApiError, KubeError
+from syncer.kube.errors import KubeError
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
+from syncer.plan.planner import Blocked
 from syncer.plan.policy import Policy
 from syncer.plan.selection import GONE
 from syncer.plan.source import read_source
 from syncer.plan.states import Problem, State, Status, pending
-from syncer.sync import occupants
+from syncer.sync import containers, occupants
 from syncer.sync.ledger import Record
 from syncer.sync.outcome import NOTHING, Outcome, Retry
 from syncer.sync.workplace import Workplace
@@ -20,6 +21,9 @@ from syncer.sync.writer import Writer
 
 WOULD_DELETE = Status(State.PENDING, "WouldDelete", "its source is gone or no longer selected")
 WOULD_RELEASE = Status(State.PENDING, "WouldRelease", "it is no longer wanted, and is left running")
+
+# What `Remover.run` returns once the member has accepted the delete or the release.
+REMOVED = Outcome(pending("Removed", "waiting for the member to show that it has gone"))
 
 
 def releases(key: Key, live: Obj, why: Skip, policy: Policy | None) -> bool:
@@ -29,12 +33,8 @@ def releases(key: Key, live: Obj, why: Skip, policy: Policy | None) -> bool:
         why.releases
         or (policy is not None and policy.spec.on_remove == "Release")
         or key.name in row.undeletable
-        or (row.precious and not _allows_delete(live))
+        or (row.precious and not containers.allows_delete(live))
     )
-
-
-def _allows_delete(live: Obj | None) -> bool:
-    return live is not None and annotations_of(live).get(marks.ALLOW_DELETE) == "true"
 
 
 async def release(writer: Writer, live: Obj) -> None:
@@ -62,34 +62,34 @@ class Remover:
             return NOTHING
         releasing = releases(self.record.key, live, self.why, self.policy)
         if hold := await self._lost_with_its_container():
-            return hold
+            if hold.reason != containers.NAMESPACE_UNREADABLE:
+                return hold
+            return Outcome(Status(State.HELD, hold.reason, hold.message), Retry.BACKOFF)
         if not releasing and (user := await self.still_needed(live)):
             return Outcome(Status(State.HELD, user.reason, user.message), Retry.BACKOFF)
         if self.place.settings.preview:
             return Outcome(WOULD_RELEASE if releasing else WOULD_DELETE)
-        if self.record.want != self.why:
-            return Outcome(pending("Busy", "its source has changed again"), 0.0)
+        # The checks took time, and the record hears of a change later than the cache does.
+        if self.place.copies.want(self.record.key) != self.why:
+            return Outcome(pending("Busy", "its source has changed again"), Retry.BACKOFF)
         await self.carry_out(live, releasing=releasing)
-        return NOTHING
+        return REMOVED
 
     async def doubt(self) -> str | None:
         """Why we cannot be sure, right now, that the source is gone or unselected."""
         host, key = self.place.host, self.record.key
         if not host.link.up:
             return str(host.link.error)
-        if (resource := host.link.catalog.preferred(key.kind)) is None:
-            return None
-        informer = host.informer(key.kind, key.namespace)
-        if not informer or not informer.fresh:
-            return f"we have no fresh list of {key.kind} on the host"
+        # Asking again also restarts any watch that the answer needs and a policy edit stopped.
+        want = self.place.copies.want(key)
+        if not isinstance(want, Skip):
+            return want.status.message if isinstance(want, Blocked) else "it is wanted again"
         try:
-            live = await host.link.client.find(resource.path(key))
+            # Selection read the cache, so its answer stands if the cache is right.
+            doubt = await self._cache_doubt(key)
+            return doubt if doubt or want is GONE else await self._selection_doubt()
         except KubeError as error:
             return str(error)
-        # Selection read the cache, so its answer stands if the cache is right.
-        source = read_source(key, resource.version, live) if live else None
-        hidden = source is not None and not source.body and self.why is GONE
-        return None if hidden or source == host.cached(key) else "our view of the host is behind"
 
     async def look(self) -> Obj | None:
         """The live object, if it is still our copy, made for the policy that we think."""
@@ -131,45 +131,44 @@ class Remover:
     def _writer(self) -> Writer:
         return Writer(self.place.link.client, self.resource, self.record.key)
 
-    def _is_ours(self, live: Obj, key: Key | None = None) -> bool:
-        key = key or self.record.key
+    def _is_ours(self, live: Obj) -> bool:
+        key = self.record.key
         return marks.is_copy(key, live) and self.place.settings.owner in marks.owners(key, live)
 
-    async def _lost_with_its_container(self) -> Problem | None:
-        """Deleting a namespace or a CRD on the host takes everything in it, rarely on purpose."""
-        key, host = self.record.key, self.place.host.link
-        namespace = Key(table.NAMESPACE, "", key.namespace)
-        if key.namespace and await self._lost(NAMESPACES, namespace):
-            return Problem("NamespaceGone", f"namespace {key.namespace} was deleted on the host.")
-        definitions = host.catalog.preferred(table.DEFINITION)
-        definition = Key(table.DEFINITION, "", f"{self.resource.plural}.{self.resource.group}")
-        if definitions and self.why is GONE and "." in self.resource.group:
-            served = host.catalog.preferred(key.kind) is not None
-            if await self._lost(definitions, definition, exists=served):
-                return Problem("KindGone", f"the host no longer has the kind {key.kind}.")
-        elif host.catalog.preferred(key.kind) is None:
-            return Problem("KindGone", f"the host no longer has the kind {key.kind}.")
+    async def _cache_doubt(self, key: Key) -> str | None:
+        host = self.place.host
+        if (resource := host.link.catalog.preferred(key.kind)) is None:
+            return None
+        informer = host.informer(key.kind, key.namespace)
+        if not informer or not informer.fresh:
+            return _no_fresh_list(key.kind)
+        live = await host.link.client.find(resource.path(key))
+        source = read_source(key, resource.version, live) if live else None
+        cached = host.cached(key)
+        # Our watch leaves out some objects that are never copied.
+        hidden = source is not None and not source.body and cached is None
+        return None if hidden or source == cached else f"our view of {key} on the host is behind"
+
+    async def _selection_doubt(self) -> str | None:
+        """A source that stands is also selected by its namespace's labels, and by references."""
+        host, key, policy = self.place.host, self.record.key, self.policy
+        if policy is None or not key.namespace:
+            return None
+        for kind in table.REFERRERS if key.kind in policy.followed else ():
+            informer = host.informer(kind, key.namespace)
+            if policy.may_select(kind, key.namespace) and not (informer and informer.fresh):
+                return _no_fresh_list(kind)
+        if policy.reads_namespace_labels:
+            return await self._cache_doubt(Key(table.NAMESPACE, "", key.namespace))
         return None
 
-    async def _lost(self, resource: Resource, key: Key, *, exists: bool | None = None) -> bool:
-        """Whether it is going or gone on the host, and its copy does not allow the same.
+    async def _lost_with_its_container(self) -> Problem | None:
+        place, key = self.place, self.record.key
+        lost = await containers.lost_with_namespace(place, key)
+        if lost is None and self.why is GONE:
+            return await containers.lost_with_kind(place, key, self.resource)
+        return lost
 
-        `exists` is what discovery says, for a kind that may have no CRD at all.
-        """
-        try:
-            on_host = await self.place.host.link.client.find(resource.path(key))
-            going = bool(on_host["metadata"].get("deletionTimestamp")) if on_host else not exists
-        except ApiError as error:
-            if error.code != 403:
-                raise
-            # Roles in the namespace are enough, and they go with it: the source's GET proved ours.
-            going = exists is False
-        if not going:
-            return False
-        try:
-            copy = await self.place.link.client.find(resource.path(key))
-        except ApiError as error:
-            if error.code != 403:
-                raise
-            return True
-        return not (copy and self._is_ours(copy, key) and _allows_delete(copy))
+
+def _no_fresh_list(kind: str) -> str:
+    return f"we have no fresh list of {kind} on the host"

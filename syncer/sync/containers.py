@@ -1,0 +1,110 @@
+"""Deleting a namespace or a CRD on the host takes everything in it, and rarely on purpose.
+
+So a removal is held when what contained its source is going or gone, unless the container's own
+copy is annotated allow-delete. Both are read live: a cache would show the contents going first.
+"""
+
+from enum import Enum, auto
+
+from syncer.api import marks
+from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.objects import Key, Obj, annotations_of
+from syncer.kube.errors import ApiError
+from syncer.kube.link import Link
+from syncer.kube.listing import METADATA_ONLY
+from syncer.plan.kinds import table
+from syncer.plan.states import Problem
+from syncer.sync.workplace import Workplace
+
+DEFINITIONS = Resource(
+    "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False
+)
+NAMESPACE_UNREADABLE = "NamespaceUnreadable"
+
+
+class _Unread(Enum):
+    ABSENT = auto()
+    FORBIDDEN = auto()
+
+
+def allows_delete(live: Obj) -> bool:
+    return annotations_of(live).get(marks.ALLOW_DELETE) == "true"
+
+
+async def lost_with_namespace(place: Workplace, key: Key) -> Problem | None:
+    if not key.namespace:
+        return None
+    host, namespace = place.host.link, Key(table.NAMESPACE, "", key.namespace)
+    found = await _read(host, NAMESPACES, namespace)
+    if found is _Unread.FORBIDDEN:
+        # Roles go with their namespace, so reading the source showed that it stands. Wider
+        # rights show nothing of the sort.
+        if not await _may_list(host, key.kind, ""):
+            return None
+        return Problem(
+            NAMESPACE_UNREADABLE,
+            f"we cannot tell whether namespace {key.namespace} is being deleted on the host."
+            " Grant get on namespaces there.",
+        )
+    if _stands(found) or _permits(place, namespace, await _read(place.link, NAMESPACES, namespace)):
+        return None
+    return Problem("NamespaceGone", f"namespace {key.namespace} was deleted on the host.")
+
+
+async def lost_with_kind(place: Workplace, key: Key, resource: Resource) -> Problem | None:
+    host = place.host.link
+    lost = Problem("KindGone", f"the host no longer serves the kind {key.kind}.")
+    served = host.catalog.preferred(key.kind) is not None
+    if key.kind in table.TABLE or "." not in resource.group:
+        return None if served else lost
+    definition = Key(table.DEFINITION, "", f"{resource.plural}.{resource.group}")
+    found = await _read(host, DEFINITIONS, definition)
+    if _stands(found):
+        # A CRD that serves no version hides its objects, and has not deleted them.
+        return None if served else lost
+    on_member = await _read(place.link, DEFINITIONS, definition)
+    if found is not _Unread.FORBIDDEN and _permits(place, definition, on_member):
+        return None
+    had_definition = isinstance(found, dict) or (
+        found is _Unread.ABSENT and isinstance(on_member, dict)
+    )
+    if had_definition or not served:
+        return lost
+    # It may never have had a CRD. Discovery lags, though: this raises if the kind has just gone.
+    await _may_list(host, key.kind, key.namespace)
+    return None
+
+
+def _stands(found: Obj | _Unread) -> bool:
+    return isinstance(found, dict) and not found["metadata"].get("deletionTimestamp")
+
+
+def _permits(place: Workplace, key: Key, found: Obj | _Unread) -> bool:
+    return (
+        isinstance(found, dict)
+        and marks.is_copy(key, found)
+        and place.settings.owner in marks.owners(key, found)
+        and allows_delete(found)
+    )
+
+
+async def _read(link: Link, resource: Resource, key: Key) -> Obj | _Unread:
+    try:
+        return await link.client.find(resource.path(key)) or _Unread.ABSENT
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return _Unread.FORBIDDEN
+
+
+async def _may_list(link: Link, kind: str, namespace: str) -> bool:
+    if (resource := link.catalog.preferred(kind)) is None:
+        return False
+    try:
+        path = resource.collection(namespace)
+        await link.client.fetch(path, params={"limit": "1"}, accept=METADATA_ONLY)
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return False
+    return True
