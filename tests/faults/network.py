@@ -1,0 +1,88 @@
+"""The faults that a `FaultProxy` can play. Each function returns a new one."""
+
+import asyncio
+import math
+
+from aiohttp import web
+
+from tests.faults.proxy import Cut, Fault
+
+
+def everything(call):
+    return True
+
+
+def watches(call):
+    return call.is_watch
+
+
+def writes(call):
+    return call.is_write
+
+
+def later_pages(call):
+    return "continue" in call.url.query
+
+
+async def _cut(call):
+    raise Cut
+
+
+def down(when=everything):
+    return Fault(when, before=_cut, cuts=when)
+
+
+def cut_watches():
+    return Fault(watches, cuts=watches)
+
+
+def lost_responses(times=math.inf):
+    return Fault(writes, after=_cut, times=times)
+
+
+def frozen(when=everything):
+    """Nothing moves until the fault ends, and nothing is closed."""
+
+    async def wait(call):
+        await fault.over.wait()
+
+    fault = Fault(when, before=wait, chunk=wait)
+    return fault
+
+
+def stalled_watch(when=watches):
+    """The next watch that has something to say goes silent for good, and stays open."""
+    return Fault(when, chunk=lambda call: asyncio.Future(), times=1)
+
+
+def lagging_watches(seconds):
+    return Fault(watches, chunk=lambda call: asyncio.sleep(seconds))
+
+
+def slow(seconds):
+    return Fault(everything, before=lambda call: asyncio.sleep(seconds))
+
+
+def expired_watches(times=math.inf):
+    """Watches are cut, and resume from so long ago that the server itself answers 410."""
+
+    async def age(call):
+        call.url = call.url.update_query(resourceVersion="1")
+
+    return Fault(watches, before=age, cuts=watches, times=times)
+
+
+def refusals(code, when=everything, *, retry_after=None, times=math.inf):
+    async def refuse(call):
+        status = {"kind": "Status", "status": "Failure", "code": code, "message": "injected"}
+        headers = {"Retry-After": str(retry_after)} if retry_after else None
+        return web.json_response(status, status=code, headers=headers)
+
+    return Fault(when, before=refuse, times=times)
+
+
+def html_pages(code, when=everything):
+    async def page(call):
+        return web.Response(status=code, text="<h1>Not here</h1>", content_type="text/html")
+
+    return Fault(when, before=page, cuts=when)

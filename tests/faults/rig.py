@@ -1,0 +1,87 @@
+"""A syncer that reaches each of its clusters through a fault proxy, and the oracle to judge it."""
+
+from contextlib import ExitStack, contextmanager
+
+from syncer.sandbox.cluster import ADMINS
+from tests.faults.oracle import Oracle
+from tests.faults.proxy import FaultProxy
+from tests.support.objects import configmap, secret, unique
+from tests.support.waiting import eventually
+
+KINDS = ("configmaps", "secrets")
+
+
+class Rig:
+    def __init__(self, world, host, members, kinds, proxies):
+        self.world, self.host, self.members, self.member = world, host, members, members[0]
+        self.proxies = proxies
+        self.oracle = Oracle(host, members, world.owner, kinds)
+        self.run = None
+        self._stirred = None
+
+    def start(self, *arguments, **options):
+        """With no arguments, or none that is --config, the rig's kinds are selected by flags."""
+        selection = ["-n", self.world.namespace, "--kinds", ",".join(self.oracle.kinds)]
+        arguments = arguments if "--config" in arguments else (*selection, *arguments)
+        self.run = self.world.start(*arguments, host=self.host, members=self.members, **options)
+        return self.run
+
+    def during(self, site, fault):
+        return self.proxies[site].during(fault)
+
+    def add_bystanders(self):
+        """Each member gets an object of its own, and another that is in the way of a source."""
+        for member in self.members:
+            member.ensure_namespace()
+            for name in ("theirs", "contested"):
+                member.create(configmap(name, {"made": "on the member"}))
+                self.oracle.protect(member, "configmaps", name)
+        self.host.create(configmap("contested", {"made": "on the host"}))
+
+    def prepare(self):
+        """Fresh copies for `stir`, so that no earlier repair makes a later one back off."""
+        self._stirred = stem = unique("stir")
+        for part in ("updated", "deleted", "edited", "removed"):
+            self.host.create(configmap(f"{stem}-{part}"))
+        self.host.create(secret(stem))
+        self.oracle.check()
+
+    def stir(self, *, host=True, member=True):
+        """One change of each sort, on the host and on the first member."""
+        stem = self._stirred
+        if host:
+            self.host.create(configmap(f"{stem}-created"))
+            self.host.patch("cm", f"{stem}-updated", {"data": {"key": "newer"}})
+            self.host.patch("secret", stem, {"stringData": {"password": "newer"}})
+            self.host.delete("cm", f"{stem}-deleted")
+        if member:
+            self.member.patch("cm", f"{stem}-edited", {"data": {"extra": "drift"}})
+            self.member.delete("cm", f"{stem}-removed")
+
+    def wait_link(self, site, *, up):
+        """Until the metrics say so."""
+        name, labels = "syncer_member_up", {"member": site.name}
+        if site is self.host:
+            name, labels = "syncer_host_up", {}
+        eventually(lambda: self.run.metric(name, **labels), equals=up, what=f"{name} {labels}")
+
+    def complaints(self):
+        return [entry for entry in self.run.logs() if entry["level"] in ("warning", "error")]
+
+
+@contextmanager
+def open_rig(world, *, host=None, members=None, kinds=KINDS, proxied=True, groups=ADMINS):
+    host, members = host or world.host, members or [world.member]
+    host.ensure_namespace()
+    with ExitStack() as stack:
+        proxies = {}
+        for site in (host, *members) if proxied else ():
+            proxies[site] = stack.enter_context(FaultProxy(site, world.folder, groups))
+            site.syncer_kubeconfig = proxies[site].kubeconfig
+        rig = Rig(world, host, members, kinds, proxies)
+        try:
+            yield rig
+        finally:
+            # While its clusters can still be reached.
+            if rig.run and rig.run.returncode is None:
+                rig.run.stop()
