@@ -163,3 +163,9 @@ async def test_a_leader_cut_off_from_the_host_repairs_until_its_lease_ends(narro
         await asyncio.to_thread(standby.stop)
         await asyncio.to_thread(change_and_wait, narrow, "leading again")
         await asyncio.to_thread(leader.stop)
+
+
+def test_shards_need_the_hosts_policies_and_members(module_world):
+    flags = ("--shard", "-n", module_world.namespace, "--kinds", "cm")
+    assert "Leave it out" in module_world.command("run", *flags, expect=2).stderr
+    assert "does not wait for a Lease" in module_world.once(*flags, expect=2).stderr

@@ -1,0 +1,87 @@
+"""Status as values: what a holder writes, and what the leader makes of it."""
+
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from syncer.api.files import parse_member, parse_policy
+from syncer.api.objects import Key
+from syncer.controller import status
+from syncer.controller.totals import with_other_shards
+from syncer.plan.states import Problem, State, Status
+from syncer.sync.report import PolicyReport, Share
+from tests.support.objects import API_VERSION, build, policy
+
+FINE = Share(states=Counter({State.SYNCED: 3}), healthy=1)
+DOWN = replace(FINE, down=Problem("Unreachable", "no route"))
+TROUBLED = Share(
+    states=Counter({State.SYNCED: 1, State.FAILED: 1, State.HELD: 1}),
+    unhealthy=1,
+    troubled=(
+        (Key("ConfigMap", "shop", "menu"), Status(State.FAILED, "Refused", "no")),
+        (Key("Namespace", "", "shop"), Status(State.HELD, "OverLimit", "prune it")),
+    ),
+    unguarded=Problem("Forbidden", "grant more"),
+)
+
+
+def report(**members):
+    return PolicyReport("shop", 2, True, (), (), members, uid="first")
+
+
+def stored_by_holder(share):
+    reports = {"shop": report(edge=share)}
+    fields, verdicts = status.member_status("edge", reports, up=not share.down, down=share.down)
+    return status.with_conditions(fields | {"holder": "one"}, verdicts, 1, {}, "now")
+
+
+def summed(stored, leader=None, holders=(("edge", "one"),), generation=1):
+    spec = {"kubeconfig": {"secretRef": {"name": "edge"}}}
+    edge = build(API_VERSION, "MemberCluster", "edge", {"generation": generation}, spec=spec)
+    return with_other_shards(
+        {"shop": leader or report()},
+        {"shop": parse_policy(policy("shop", name="shop"))},
+        [parse_member(edge)],
+        {"edge": {"status": stored}},
+        dict(holders),
+    )["shop"]
+
+
+@pytest.mark.parametrize("share", [FINE, DOWN, TROUBLED])
+def test_a_share_survives_the_trip_through_a_members_status(share):
+    assert summed(stored_by_holder(share)).members == {"edge": share}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"leader": replace(report(), generation=3)},
+        {"leader": replace(report(), uid="made again")},
+        {"holders": {"edge": "another"}},
+        {"holders": {}},
+        {"generation": 2},
+    ],
+)
+def test_a_stale_member_status_never_makes_a_policy_ready(change):
+    stored = stored_by_holder(FINE)
+    assert summed(stored).ready
+    ready, *_ = status.policy_status(summed(stored, **change), slow=False)[1]
+    assert (ready.type, ready.value) == ("Ready", None)
+
+
+def test_the_worst_fifty_members_are_listed_and_all_are_counted():
+    members = {f"fine-{number}": FINE for number in range(60)} | {"y": TROUBLED, "z": DOWN}
+    fields, _ = status.policy_status(report(**members), slow=False)
+    assert [each["name"] for each in fields["members"][:3]] == ["z", "y", "fine-0"]
+    assert len(fields["members"]) == 50
+    assert (fields["summary"]["members"], fields["summary"]["copies"]) == (62, 186)
+
+
+def test_only_the_wording_is_no_new_fact():
+    def down(reason, message):
+        return stored_by_holder(replace(FINE, down=Problem(reason, message)))
+
+    assert status.same_facts(down("Unreachable", "request 1"), down("Unreachable", "request 2"))
+    assert not status.same_facts(down("Unreachable", "no"), down("BadCredentials", "no"))
+    assert not status.same_facts(stored_by_holder(FINE), stored_by_holder(TROUBLED))
