@@ -17,6 +17,7 @@ from tests.support.objects import (
 )
 from tests.support.process import ROOT
 from tests.support.redis_operator import redis, redis_crd
+from tests.support.relations import owned_by
 from tests.support.site import RBAC
 from tests.support.waiting import eventually
 
@@ -49,9 +50,7 @@ def test_shared_secrets(world, host, members):
     definition = crd("Certificate")
     host.install(definition)
     certificate = host.create(custom(definition, "wildcard"))
-    owner = {key: certificate[key] for key in ("apiVersion", "kind")} | {"controller": True}
-    owner |= {key: certificate["metadata"][key] for key in ("name", "uid")}
-    tls = secret("wildcard-tls", {"tls.crt": "a", "tls.key": "b"}, ownerReferences=[owner])
+    tls = secret("wildcard-tls", {"tls.crt": "a", "tls.key": "b"}, **owned_by(certificate))
     sources = [tls | {"type": "kubernetes.io/tls"}, secret("registry-login")]
     for obj in (*sources, secret("other")):
         host.create(obj)

@@ -1,0 +1,88 @@
+"""The pure planner over a few objects, for unit tests of selection and rendering."""
+
+from syncer.api.catalog import Catalog, Resource
+from syncer.api.files import parse_policy
+from syncer.api.objects import Key, kind_of
+from syncer.plan.planner import Planner
+from syncer.plan.policy import compile_policy
+from syncer.plan.render import Desired
+from syncer.plan.selection import Selector, Undecided
+from syncer.plan.source import read_source
+from tests.support.objects import policy
+
+NAMESPACE = "shop"
+_VERBS = frozenset(["list", "watch", "create", "update", "delete"])
+
+
+def _served(api_version, kind, *, namespaced=True, subresources=()):
+    group, _, version = api_version.rpartition("/")
+    plural = f"{kind.lower()}s"
+    return Resource(group, version, kind, plural, namespaced, _VERBS, frozenset(subresources))
+
+
+_RESOURCES = (
+    *(_served("v1", kind) for kind in ("ConfigMap", "Secret", "ServiceAccount", "Pod", "Event")),
+    _served("v1", "PersistentVolumeClaim"),
+    _served("v1", "Namespace", namespaced=False),
+    _served("apps/v1", "Deployment", subresources=["scale"]),
+    _served("apps/v1", "StatefulSet", subresources=["scale"]),
+    _served("apps/v1", "DaemonSet"),
+    _served("batch/v1", "Job"),
+    _served("batch/v1", "CronJob"),
+    _served("autoscaling/v2", "HorizontalPodAutoscaler"),
+    _served("networking.k8s.io/v1", "Ingress"),
+    _served("rbac.authorization.k8s.io/v1", "ClusterRole", namespaced=False),
+    _served("example.com/v1", "Widget"),
+    _served("example.com/v1", "Gear"),
+)
+CATALOG = Catalog({resource.id: (resource,) for resource in _RESOURCES})
+
+
+def shop_policy(kinds=("ConfigMap",), name="test", **spec):
+    return parse_policy(policy(NAMESPACE, kinds, name, **spec))
+
+
+def key_of(obj):
+    kind, metadata = kind_of(obj), obj["metadata"]
+    namespace = metadata.get("namespace", NAMESPACE) if CATALOG.preferred(kind).namespaced else ""
+    return Key(kind, namespace, metadata["name"])
+
+
+class Plan:
+    """It is its own HostView, in which the kinds in `unlisted` are not known yet."""
+
+    def __init__(self, objects, *policies, unlisted=()):
+        self._sources = {
+            key_of(obj): read_source(key_of(obj), obj["apiVersion"].rpartition("/")[2], obj)
+            for obj in objects
+        }
+        self._unlisted = unlisted
+        compiled = [compile_policy(each, CATALOG) for each in policies]
+        self.selector = Selector(compiled, self, "syncer-system")
+        self.planner = Planner(self.selector, CATALOG, "owner")
+
+    def want(self, obj, member="edge", **labels):
+        return self.planner.want(key_of(obj), self.selector.target(member, labels), CATALOG)
+
+    def copied(self, member="edge", **labels):
+        """The names of the objects that the member gets."""
+        target = self.selector.target(member, labels)
+        wants = {key: self.planner.want(key, target, CATALOG) for key in self._sources}
+        return {key.name for key, want in wants.items() if isinstance(want, Desired)}
+
+    def source(self, key, version=None):
+        self.require(key.kind, key.namespace)
+        return self._sources.get(key)
+
+    def relative(self, kind, namespace, name):
+        return self.source(Key(kind, namespace, name)) if kind in CATALOG.kinds else False
+
+    def namespace_labels(self, name):
+        return self.source(Key("Namespace", "", name)).labels
+
+    def referrers(self, key):
+        return [source for source in self._sources.values() if key in source.references]
+
+    def require(self, kind, namespace, *, unless_forbidden=False):
+        if kind in self._unlisted:
+            raise Undecided(f"{kind} is not listed")
