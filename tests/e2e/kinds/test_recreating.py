@@ -238,3 +238,10 @@ def test_a_restart_keeps_a_pod_that_admission_added_to(world, host, member, webh
     assert len(member.get("Pod", "meshed")["spec"]["containers"]) == 2
     world.once(*arguments)
     assert [write.verb for write in member.writes(name="meshed") if write.code < 300] == ["create"]
+
+    host.patch("Pod", "meshed", {"metadata": {"labels": {"tier": "gold"}}})
+    added = ["/spec/containers/proxy", "/spec/containers/*/resources"]
+    keep = [{"resources": [{"kinds": ["pod"]}], "paths": added}]
+    config = policy(world.namespace, ["pod"], name="pods", keepOnMember=keep)
+    world.once("--config", world.config(config, name="pods.yaml"))
+    assert member.get("Pod", "meshed")["metadata"]["labels"]["tier"] == "gold"
