@@ -75,7 +75,8 @@ class Engine:
         self._catalog = link.catalog
         self.planner = self._planner([])
         self._planned: set[str] = set()
-        self._host_was_up = True
+        # Why the host is down, as last logged.
+        self._host_trouble: str | None = None
         link.on_change = self._host_changed
         tasks.create_task(self._dispatcher.run())
         tasks.create_task(self._drop_unneeded_watches())
@@ -235,8 +236,9 @@ class Engine:
 
     def _host_changed(self) -> None:
         link = self.host.link
-        if link.up != self._host_was_up:
-            self._host_was_up = link.up
+        trouble = None if link.up else getattr(link.error, "reason", "Unreachable")
+        if trouble != self._host_trouble:
+            self._host_trouble = trouble
             if link.up:
                 log.info("host: connected again")
             else:
