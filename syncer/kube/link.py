@@ -126,7 +126,9 @@ class Link:
             await self._wake.wait(self._next_poll())
         doubts = self._doubts
         catalog = await self._discovery.read(PROBE_SECONDS)
-        if doubts > self._verdicts and await self._identify() != self.identity:
+        # Unasked too: an address can come to lead elsewhere with no request failing.
+        worth_asking = doubts > self._verdicts or (self.identity and self.identity.uid)
+        if worth_asking and await self._identify() != self.identity:
             raise Unreachable(self.client.name, "another cluster now answers at its address.")
         self._verdicts = max(doubts, self._verdicts)
         if catalog != self.catalog:
