@@ -5,8 +5,10 @@ and work out the deletes, and `live` is false for whatever we learn that way.
 """
 
 import asyncio
+import math
 import random
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -21,6 +23,8 @@ from syncer.kube.waiting import backoff
 # The longest that a silent watch goes unnoticed, give or take a tenth.
 WATCH_SECONDS = 240.0
 LONGEST_RETRY = 20
+# A watch outlives an edit of its CRD by about 5 s, and trims what it sends to the old schema.
+OLD_SCHEMA_SECONDS = 10
 
 
 class Sink(Protocol):
@@ -53,6 +57,7 @@ class Informer:
         self._sink = sink
         self._on_change = on_change
         self._version = ""
+        self._heard_at = -math.inf
         self._failures = 0
 
     @property
@@ -64,9 +69,10 @@ class Informer:
             await self._link.wait_up()
             try:
                 async with self._link.in_use():
-                    await self._list()
-                    while await self._watch() or await self._can_resume():
-                        pass
+                    # A list from some other cluster would read as a mass delete.
+                    if not self.listed or await self._link.doubt():
+                        await self._list()
+                        await self._follow()
                 self.fresh = False
             except KubeError as error:
                 self.fresh = False
@@ -83,6 +89,21 @@ class Informer:
             self._sink.forget(key, live=False)
         self.listed = self.fresh = True
         self._on_change()
+
+    async def _follow(self) -> None:
+        """Watch after watch, until only a new list can be trusted."""
+        while True:
+            on_schedule = await self._watch()
+            trimmed = self._may_have_heard_an_old_schema()
+            if not on_schedule:
+                self.fresh = False
+                await self._pause()
+            if trimmed or not (on_schedule or await self._can_resume()):
+                return
+
+    def _may_have_heard_an_old_schema(self) -> bool:
+        may_be_custom = "." in self._query.resource.group
+        return may_be_custom and time.monotonic() - self._heard_at < OLD_SCHEMA_SECONDS
 
     async def _watch(self) -> bool:
         """True when the server ended it on schedule, false when it was cut short."""
@@ -122,12 +143,11 @@ class Informer:
         if event["type"] == "DELETED":
             self._sink.forget(self._key(obj), live=True)
         elif event["type"] != "BOOKMARK":
+            self._heard_at = time.monotonic()
             self._sink.store(self._key(obj), obj, live=True)
 
     async def _can_resume(self) -> bool:
         """After a cut. A watch from the future of a restored cluster would stay silent."""
-        self.fresh = False
-        await self._pause()
         await self._link.doubt()
         now = await self._link.client.get(
             self._path, params={**self._query.selectors, "limit": "1"}
