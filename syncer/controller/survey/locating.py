@@ -45,12 +45,15 @@ async def locate(
 
 
 async def _namespaces_with(preview: Preview, resource: Resource, name: str) -> set[str]:
+    """Where the policies look; failing that, anywhere on the host."""
     engine = preview.engine
     copies = (r.key for each in engine.members.values() for r in each.ledger.of_kind(resource.id))
     known = (*engine.host.all_keys(), *copies)
     found = {key.namespace for key in known if (key.kind, key.name) == (resource.id, name)}
+    if found:
+        return found
     client, named = engine.host.link.client, {"fieldSelector": f"metadata.name={name}"}
-    with suppress(ApiError):  # With rights in some namespaces only, the watched ones must do.
+    with suppress(ApiError):  # Rights may be limited to some namespaces.
         async for items, _ in pages(client, resource.collection(), named, accept=METADATA_ONLY):
             found.update(item["metadata"]["namespace"] for item in items)
     return found
