@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from syncer.api.catalog import NAMESPACES, Catalog
 from syncer.controller.mirror import MEMBERS, POLICIES, SECRETS
 from syncer.controller.preview import Subject
+from syncer.controller.roster import LEASES
 from syncer.controller.survey.rights import Right, rights_in, rights_to
-from syncer.controller.survey.stored import LEASES
 from syncer.guard.lifting import GUARD_RULES
 from syncer.plan.policy import EVERYWHERE, Policy
 

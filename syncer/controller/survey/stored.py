@@ -12,11 +12,11 @@ from email.utils import parsedate_to_datetime
 
 import orjson
 
-from syncer.api.catalog import Resource
 from syncer.api.objects import Obj, dig
 from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.options import Options
 from syncer.controller.preview import NOT_INSTALLED
+from syncer.controller.roster import LEADER, LEASES
 from syncer.controller.session import DEFAULT_SYSTEM_NAMESPACE
 from syncer.controller.survey.findings import NOTHING_SELECTED, Finding
 from syncer.errors import InputError
@@ -24,8 +24,6 @@ from syncer.kube import kubeconfig
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError
 
-LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
-LEADER = "syncer"
 TIMEOUT_SECONDS = 20
 _STOPPED = (
     "no controller holds a Lease, so nothing is being synced and this status may be old."

@@ -34,7 +34,9 @@ def test_the_printed_rbac_is_all_that_a_run_needs(world, host, member, namespace
     printed = world.command("check", *flags, "--rbac", "member-1").stdout
     member.kubectl("apply", "-f", "-", stdin=printed)
     objects = list(yaml.safe_load_all(printed))
-    member.created += [(o["kind"], o["metadata"]["name"]) for o in objects if "Cluster" in o["kind"]]
+    member.created += [
+        (o["kind"], o["metadata"]["name"]) for o in objects if "Cluster" in o["kind"]
+    ]
     (role,) = (obj for obj in objects if obj["kind"] == "Role")
     assert role["rules"][0] == {
         "apiGroups": [""],

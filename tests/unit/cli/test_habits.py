@@ -1,0 +1,85 @@
+"""What every command shares with kubectl, and the page that is generated from their help."""
+
+import os
+import subprocess
+import sys
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from docs.generate_commands import PAGE, commands, page
+from syncer import __version__
+from syncer.cli.main import syncer
+from tests.support.objects import policy
+from tests.support.output_formats import documented
+from tests.support.process import clean_environment
+
+COMMANDS = dict(commands())
+HEAVY = {"aiohttp", "asyncio", "kubernetes_asyncio", "pydantic", "rich", "structlog", "yaml"}
+ALL_HELP = f"""
+import sys
+from syncer.cli.main import syncer
+for path in {["syncer", *COMMANDS]}:
+    syncer([*path.split()[1:], "--help"], standalone_mode=False)
+print(*sys.modules, file=sys.stderr)
+"""
+
+
+def python(tmp_path, *arguments, **settings):
+    settings = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | settings
+    return subprocess.run([sys.executable, *arguments], env=clean_environment(tmp_path), **settings)
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    done = python(tmp_path, "-c", ALL_HELP, check=True)
+    assert done.stdout.count("Usage:") == len(COMMANDS) + 1
+    assert HEAVY & set(done.stderr.split()) == set()
+
+
+@pytest.mark.parametrize("path", COMMANDS)
+def test_help_has_an_example_and_each_flag_a_variable(path):
+    command = COMMANDS[path]
+    assert path in command.help.partition("Example")[2]
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    assert [each.name for each in options if not str(each.envvar).startswith("SYNCER_")] == []
+
+
+def test_the_reference_is_current():
+    assert PAGE.read_text() == page(), "run: python -m docs.generate_commands"
+
+
+def test_version():
+    assert CliRunner().invoke(syncer, ["--version"]).stdout == f"syncer {__version__}\n"
+
+
+@pytest.mark.parametrize("arguments", [["completion", "zsh"], ["validate", "--config", "absent"]])
+def test_a_closed_pipe_ends_in_silence(tmp_path, arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = python(tmp_path, "-m", "syncer", *arguments, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_the_shell_is_offered_commands_and_flags():
+    def offered(line):
+        words = line.split()
+        asked = {
+            "_SYNCER_COMPLETE": "zsh_complete",
+            "COMP_WORDS": line,
+            "COMP_CWORD": str(len(words) - 1),
+        }
+        return CliRunner().invoke(syncer, env=asked).stdout.split("\n")[1::3]
+
+    script = CliRunner().invoke(syncer, ["completion", "zsh"]).stdout
+    assert "_SYNCER_COMPLETE=zsh_complete syncer" in script
+    assert offered("syncer ex") == ["explain"]
+    assert offered("syncer status --fu") == ["--full"]
+
+
+def test_validate_prints_its_documented_format(tmp_path):
+    (path := tmp_path / "shop.yaml").write_text(str(policy("shop", onDrift="Fix")))
+    given = {"SYNCER_CONFIG": str(path), "SYNCER_OUTPUT": "json"}
+    report = documented("validate", CliRunner().invoke(syncer, ["validate"], env=given).stdout)
+    assert [error["field"] for error in report["errors"]] == ["spec.onDrift"]
