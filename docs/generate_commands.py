@@ -25,7 +25,8 @@ With member flags, or members in `--config`, a command speaks for the `syncer ru
 flags. Without, every command but `run` speaks for the installed controller: `-n`, `-l` and
 `--kinds` then only filter, and `diff`, `status`, `explain` and `check` take the policies in
 `--config` as an edit to the installed ones of the same name. `--policy-name` makes the selection
-flags a policy again. `run` logs at `info` by default.
+flags a policy again. If the controller was installed with an owner id, give the same `--owner-id`.
+`run` logs at `info` by default.
 
 In a variable, separate several paths for `--config` as in `PATH`, and other values with spaces.
 """

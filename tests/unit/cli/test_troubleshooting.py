@@ -7,7 +7,15 @@ from syncer.plan.states import State
 from tests.support.process import ROOT
 
 # Where the reason is among the arguments of each.
-REASON_AT = {"Status": 1, "pending": 0, "Problem": 0, "Finding": 0, "Refused": 1, "Verdict": 2}
+REASON_AT = {
+    "Status": 1,
+    "pending": 0,
+    "Problem": 0,
+    "Finding": 0,
+    "Refused": 1,
+    "Verdict": 2,
+    "report": 1,
+}
 WORD = re.compile(r"([A-Z]+[a-z]+)+")
 
 
