@@ -17,7 +17,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 	--custom-compile-command 'make pins'
 
 .DEFAULT_GOAL := help
-.PHONY: help venv demo test test-faults bench lint format pins
+.PHONY: help venv demo test test-faults bench lint format docs pins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z-]*:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -45,6 +45,9 @@ lint: venv ## Check style, types and the import layers
 format: venv ## Fix what ruff can fix
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: venv ## Regenerate the command reference
+	$(BIN)/python -m docs.generate_commands
 
 pins: venv ## Pin what pyproject.toml lists; ARGS=--upgrade also moves existing pins
 	$(COMPILE) pyproject.toml -o requirements.txt $(ARGS)

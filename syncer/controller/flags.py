@@ -83,6 +83,8 @@ def _member(name: str, source: KubeconfigSource) -> MemberCluster:
 
 def command_line(command: str, options: Options) -> str:
     """Another syncer command, with the flags that reach the same clusters and policies."""
+    # Without member flags or a policy's name, -n would only filter the installed controller's.
+    needs_name = options.selects and not options.names_members
     values: dict[str, Any] = {
         "--host-kubeconfig": [options.host_kubeconfig],
         "--host-context": [options.host_context],
@@ -92,7 +94,7 @@ def command_line(command: str, options: Options) -> str:
         "-n": options.namespaces,
         "-l": [options.selector],
         "--kinds": [",".join(options.kinds)],
-        "--policy-name": [options.policy_name],
+        "--policy-name": [options.policy_name or (needs_name and default_policy_name(options))],
         "--on-remove": [options.policy_options.get("onRemove")],
         "--owner-id": [options.owner_id],
         "--system-namespace": [options.system_namespace],
