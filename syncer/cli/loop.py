@@ -22,6 +22,7 @@ def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
         task.cancel()
 
     async def until_signalled() -> _Result:
+        asyncio.get_running_loop().set_exception_handler(_report)
         task = asyncio.ensure_future(work)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop, task, number)
@@ -31,3 +32,10 @@ def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
         return uvloop.run(until_signalled())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+
+
+def _report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """uvloop takes a TLS handshake that we cancelled for a fatal error."""
+    error = context.get("exception")
+    if not (isinstance(error, RuntimeError) and str(error).endswith("the handler is closed")):
+        loop.default_exception_handler(context)
