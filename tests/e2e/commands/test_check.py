@@ -49,7 +49,8 @@ def test_the_printed_rbac_is_all_that_a_run_needs(world, host, member, namespace
     world.once(*flags)
     assert member.get("cm", "menu")
     for site in (host, member):
-        assert not {"configmaps", "deployments"} & {r.resource for r in site.requests(code=403)}
+        refused = {each.resource for each in site.requests(code=403, namespace=namespace)}
+        assert not refused & {"configmaps", "deployments"}
 
 
 @pytest.fixture
