@@ -132,14 +132,21 @@ class Publisher:
     async def _write(self, draft: Draft, value: Obj) -> bool:
         resource, inputs = draft.resource, self._inputs.changed.count
         metadata = {key: draft.obj["metadata"][key] for key in ("name", "uid", "resourceVersion")}
-        body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
+        body: Obj = {
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "metadata": metadata,
+        }
+        body["status"] = value
         path = resource.path(Key(resource.id, "", metadata["name"])) + "/status"
         try:
-            await self._client.request("PUT", path, body=body | {"status": value}, timeout=10)
+            saved = await self._client.request("PUT", path, body=body, timeout=10)
         except KubeError as error:
             self._complain(error)
             return False
-        self._replaced[draft.uid] = metadata["resourceVersion"], inputs
+        # An older CRD drops fields, and a write that then changes nothing has no echo to wait for.
+        echoed = saved["metadata"]["resourceVersion"] != metadata["resourceVersion"]
+        self._replaced[draft.uid] = metadata["resourceVersion"] if echoed else "", inputs
         self._complaint = ""
         return True
 

@@ -33,8 +33,12 @@ def with_other_shards(
         for policy, report in reports.items():
             entry = entries.get(policy)
             if entry and entry.get("uid") == report.uid:
-                known = current and entry["observedGeneration"] == report.generation
-                shares[policy][name] = _share(entry, down, known=known and entry["known"])
+                known = current and entry.get("observedGeneration") == report.generation
+                try:
+                    shares[policy][name] = _share(entry, down, known=known and entry["known"])
+                except (KeyError, ValueError):
+                    # Written by another version, or by hand. Its holder will write it again.
+                    shares[policy][name] = Share(known=False)
             elif policies[policy].spec.members.matches(name, labels):
                 shares[policy][name] = Share(known=False)
     return {name: replace(report, members=shares[name]) for name, report in reports.items()}
@@ -43,7 +47,7 @@ def with_other_shards(
 def _down(stored: Obj) -> Problem | None:
     for condition in stored.get("conditions", ()):
         if (condition["type"], condition["status"]) == ("Ready", "False"):
-            return Problem(condition["reason"], condition["message"])
+            return Problem(condition["reason"], condition.get("message", ""))
     return None
 
 

@@ -115,6 +115,21 @@ def test_a_settled_controller_writes_only_its_lease(installed, pod, select, edge
     assert {write.resource for write in installed.host.writes()} == {"leases"}
 
 
+def test_status_goes_on_under_an_older_crd_that_drops_a_field(installed, select):
+    host, crd = installed.host, "clustersyncpolicies.clustersyncer.io"
+    status = "/spec/versions/0/schema/openAPIV3Schema/properties/status"
+    spec = host.get("crd", crd)["spec"]
+    host.patch("crd", crd, [{"op": "remove", "path": f"{status}/properties/problems"}])
+    select("older")
+    eventually(lambda: "problems" not in installed.status(POLICY, "older"))
+    installed.wait(POLICY, "older", value="False", reason="NothingSelected")
+    # The echo of that status differs from what was sent, so it is sent again, to no effect.
+    installed.wait_renewals(2)
+    host.create(configmap("older", labels={"test": "older"}))
+    installed.wait(POLICY, "older")
+    host.patch("crd", crd, {"spec": spec})
+
+
 def test_an_invalid_spec_is_reported_and_its_copies_stay(installed, select, edge):
     installed.host.create(configmap("typo", labels={"test": "typo"}))
     select("typo")

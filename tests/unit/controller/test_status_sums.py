@@ -70,6 +70,12 @@ def test_a_stale_member_status_never_makes_a_policy_ready(change):
     assert (ready.type, ready.value) == ("Ready", None)
 
 
+def test_a_member_status_that_we_cannot_read_is_unknown():
+    stored = stored_by_holder(FINE)
+    del stored["policies"][0]["held"]
+    assert summed(stored).members == {"edge": Share(known=False)}
+
+
 def test_the_worst_fifty_members_are_listed_and_all_are_counted():
     members = {f"fine-{number}": FINE for number in range(60)} | {"y": TROUBLED, "z": DOWN}
     fields, _ = status.policy_status(report(**members), slow=False)
