@@ -37,6 +37,12 @@ def hub(world, hub_cluster):
     site = world.site(hub_cluster)
     site.ensure_namespace()
     yield site
+    # Its controller's guards have the hub's own owner id, which the world does not know.
+    world.member.clean_up(site.get("Namespace", "kube-system")["metadata"]["uid"], [])
+    for joined in site.list("MemberCluster", labels=marks.JOINED):
+        world.member.created.append(
+            ("Namespace", account_of(site, joined["metadata"]["name"]).name)
+        )
     for kind in ("ClusterSyncPolicy", "MemberCluster"):
         site.delete(kind, "")
     site.delete("Secret", "", SYSTEM)
@@ -84,16 +90,14 @@ def assert_gone(account, site):
     assert home is None or "deletionTimestamp" in home["metadata"]
 
 
-def test_a_controller_syncs_through_a_joined_credential_until_unjoin(
-    world, hub, member, namespace, installed, syncer, on_terminal
-):
-    join = "join", "edge", *as_admin(member), "--label", "env=prod"
+def test_join_can_be_previewed_and_repeated_but_not_mixed_up(world, hub, member, syncer):
+    join = "join", "edge", *as_admin(member)
     printed = syncer(*join, "--dry-run").stdout
     assert [obj["kind"] for obj in yaml.safe_load_all(printed)][-2:] == ["Secret", "MemberCluster"]
     assert "token: TOKEN" in printed and member.writes() == hub.writes() == []
 
     joined = syncer(*join)
-    account, token = account_of(hub), stored_token(hub)
+    token = stored_token(hub)
     assert "escalate: roles" in joined.stdout and token not in joined.output
     member.forget_requests()
     syncer(*join)
@@ -101,7 +105,14 @@ def test_a_controller_syncs_through_a_joined_credential_until_unjoin(
     twice = syncer("join", "again", *as_admin(member), expect=2)
     assert "already the member edge" in twice.stderr
     assert "another cluster" in syncer("join", "edge", *as_admin(world.members[1]), expect=2).stderr
+    assert "--copies" in syncer("unjoin", "edge", expect=2).stderr
 
+
+def test_a_controller_syncs_through_a_joined_credential_until_unjoin(
+    world, hub, member, namespace, installed, syncer, on_terminal
+):
+    syncer("join", "edge", *as_admin(member), "--label", "env=prod")
+    account = account_of(hub)
     hub.create(configmap("menu"))
     rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["patch"]}]
     hub.create(build(f"{RBAC}/v1", "Role", "patcher", rules=rules))
@@ -114,7 +125,6 @@ def test_a_controller_syncs_through_a_joined_credential_until_unjoin(
     guards = f"{marks.GUARD}={hub.get('Namespace', 'kube-system')['metadata']['uid']}"
     eventually(lambda: member.list("ValidatingAdmissionPolicy", labels=guards))
 
-    assert "--copies" in syncer("unjoin", "edge", expect=2).stderr
     asking = on_terminal("unjoin", "edge", *world.flags(**installed))
     asking.wait_for("What should become of them?")
     assert "Released 3 copies" in asking.answer("release")
