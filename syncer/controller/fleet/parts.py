@@ -23,7 +23,8 @@ from syncer.errors import InputError, SyncerError
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError, CredentialsError
 from syncer.kube.link import Link
-from syncer.sync import occupants
+from syncer.plan.kinds import skips, table
+from syncer.plan.source import skip_of
 from syncer.sync.writer import Writer
 
 GONE_SECONDS = 60
@@ -95,7 +96,7 @@ async def remove(link: Link, account: Account, *, as_itself: bool) -> list[str]:
     """Removes the account. Returns a note for whatever has to stay."""
     client = link.client
     home = await _find(client, account, account.home)
-    other = home and await occupants.inside(link, account.home.key, home)
+    other = await _stranger(link, account) if home else None
     if not as_itself:
         for resource in (CLUSTER_BINDINGS, BINDINGS, ROLES, SECRETS, ACCOUNTS, CLUSTER_ROLES):
             for key, live in await labelled(client, resource, "", _selector(account)):
@@ -110,6 +111,27 @@ async def remove(link: Link, account: Account, *, as_itself: bool) -> list[str]:
     if as_itself:
         await _await_lockout(client, role.key)
     return [f"namespace {account.name} stays, since it holds {other}."] if other else []
+
+
+async def _stranger(link: Link, account: Account) -> str | None:
+    """Something in the account's namespace that neither `join` nor the cluster put there."""
+    others = f"{marks.JOINED}!={account.host_id}"
+    for resource in link.catalog.resources():
+        row = table.row(resource.id)
+        if not resource.namespaced or not resource.syncable or row.never:
+            continue
+        try:
+            found = await labelled(link.client, resource, account.name, others)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            continue  # Its CRD has just been deleted.
+        for key, obj in found:
+            built_in = key.name in row.undeletable or skip_of(key, obj) is skips.BUILT_IN
+            if not built_in and not obj["metadata"].get("ownerReferences"):
+                return str(key)
+    broken = link.catalog.broken_groups
+    return f"objects of {min(broken)}, for all that discovery can tell" if broken else None
 
 
 async def _find(client: Client, account: Account, part: Part) -> Obj | None:
