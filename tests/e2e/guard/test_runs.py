@@ -1,0 +1,138 @@
+"""Whole runs: sharing a member, lifting by hand, missing rights, and the webhook's certificate."""
+
+import re
+import shlex
+
+import pytest
+
+from syncer.api import marks
+from syncer.guard.lifting import GUARD_RULES
+from syncer.sandbox import pki
+from tests.support.guards import (
+    KINDS,
+    guard_objects,
+    guarded_policies,
+    refusal,
+    refuses_edit,
+    rewrites_edit,
+    wait_guarded,
+    webhook_flags,
+)
+from tests.support.objects import configmap, policy
+from tests.support.process import ROOT
+from tests.support.waiting import eventually
+
+
+def test_runs_and_owners_lift_only_their_own(world, host, member, namespace):
+    def flags(name):
+        return "-n", namespace, "--kinds", "cm", "-l", f"for={name}", "--policy-name", name
+
+    second = f"second-{namespace}"
+    for name in "abc":
+        host.create(configmap(name, labels={"for": name}))
+    try:
+        world.once(*flags("a"), "--guard", "Deny")
+        world.once(*flags("b"), "--guard", "Deny")
+        world.once(*flags("c"), "--guard", "Deny", owner=second)
+        assert all(refuses_edit(member, "cm", name) for name in "abc")
+
+        world.once(*flags("a"))
+        assert [refuses_edit(member, "cm", name) for name in "abc"] == [False, True, True]
+        world.command("release", *flags("b"), "--policy", "b", "--yes")
+        assert guarded_policies(member, world.owner) == set()
+        assert refuses_edit(member, "cm", "c")
+
+        [command] = re.findall("^kubectl delete .*", (ROOT / "docs/guard.md").read_text(), re.M)
+        member.kubectl(*shlex.split(f"{command}={second}")[1:])
+        assert guard_objects(member, second) == []
+        wait_guarded(member, "cm", "c", False)
+    finally:
+        member.clean_up(second, [])
+
+
+def test_a_member_without_the_rights_syncs_and_says_why(world, host, member, namespace):
+    host.create(configmap("menu"))
+    member.ensure_namespace()
+    member.restrict_syncer()
+    member.grant(["*"], ["configmaps", "namespaces"])
+    run = world.start("--config", world.config(policy(namespace)))
+    run.wait_copies(Synced=1)
+    eventually(lambda: member.requests(resource="selfsubjectaccessreviews"))
+    world.settle(run)
+    assert [read for read in member.reads() if "guard" in read.uri] == []
+
+    world.config(policy(namespace, guard="Deny"))
+    complaint = run.wait_log("policy test is unguarded", reason="Forbidden")
+    assert "cannot list validatingadmissionpolicies" in complaint["event"]
+    eventually(lambda: run.metric("syncer_unguarded"), equals=1)
+    world.settle(run)
+
+    for rule in GUARD_RULES:
+        member.grant(rule["verbs"], rule["resources"], rule["apiGroups"])
+    wait_guarded(member, "cm", "menu")
+    eventually(lambda: run.metric("syncer_unguarded"), equals=0)
+    world.settle(run)
+
+
+def test_rewrite_with_no_webhook_says_so_and_refuses_deletes(world, host, member, namespace):
+    host.create(configmap("menu"))
+    done = world.once("-n", namespace, "--kinds", "cm", "--guard", "Rewrite")
+    assert "is unguarded: Rewrite needs a webhook" in done.stdout
+    assert refusal(member.delete, "cm", "menu")
+
+
+def test_a_new_certificate_is_registered_and_an_outage_is_repaired(
+    world, host, member, namespace, webhook_port
+):
+    def certify():
+        authority = pki.new_authority("webhook")
+        pair = pki.issue(authority, "syncer")
+        for name, pem in {
+            "ca.crt": authority.cert,
+            "tls.crt": pair.cert,
+            "tls.key": pair.key,
+        }.items():
+            (world.folder / name).write_bytes(pem)
+
+    def bundle():
+        [registered] = guard_objects(member, world.owner, KINDS[2:])
+        return registered["webhooks"][0]["clientConfig"]["caBundle"]
+
+    host.create(configmap("menu"))
+    certify()
+    config = world.config(policy(namespace, guard="Rewrite"))
+    flags = "--config", config, "--webhook-cert-dir", world.folder, *webhook_flags(webhook_port)
+    run = world.start(*flags)
+    eventually(lambda: rewrites_edit(member, "cm", "menu"))
+    first = bundle()
+    certify()
+    eventually(lambda: bundle() != first)
+    eventually(lambda: rewrites_edit(member, "cm", "menu"))
+
+    run.stop()
+    edit = {"metadata": {"annotations": {marks.HASH: None}}, "data": {"key": "edited"}}
+    assert member.patch("cm", "menu", edit)["data"] == {"key": "edited"}
+    member.forget_requests()
+    run = world.start(*flags)
+    eventually(lambda: member.get("cm", "menu")["data"], equals={"key": "value"})
+    run.wait_log("guarding")
+    assert [write.name for write in member.writes()] == ["menu"]
+
+    world.config(policy(namespace, guard="Deny"))
+    eventually(lambda: guard_objects(member, world.owner, KINDS[2:]), equals=[])
+    wait_guarded(member, "cm", "menu")
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--webhook-url https://127.0.0.1", "needs both --webhook-bind-address"),
+        ("--webhook-bind-address 127.0.0.1:0 --webhook-url http://127.0.0.1", "like https://"),
+        (
+            "--webhook-bind-address 127.0.0.1:0 --webhook-url https://127.0.0.1 --leader-elect",
+            "Add --webhook-cert-dir",
+        ),
+    ],
+)
+def test_bad_webhook_flags_name_the_fix(world, namespace, flags, complaint):
+    assert complaint in world.command("run", "-n", namespace, *flags.split(), expect=2).stderr
