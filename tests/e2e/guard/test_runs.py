@@ -38,7 +38,7 @@ def test_runs_and_owners_lift_only_their_own(world, host, member, namespace):
 
         world.once(*flags("a"))
         assert [refuses_edit(member, "cm", name) for name in "abc"] == [False, True, True]
-        world.command("release", *flags("b"), "--policy", "b", "--yes")
+        world.command("release", "--policy", "b", "--yes")
         assert guarded_policies(member, world.owner) == set()
         assert refuses_edit(member, "cm", "c")
 
