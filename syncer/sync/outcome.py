@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from syncer.api.objects import Key
 from syncer.kube.errors import ApiError
+from syncer.plan.copy import Copy
 from syncer.plan.kinds import table
 from syncer.plan.states import SYNCED, State, Status, pending
 
@@ -55,3 +56,28 @@ def refused(key: Key, error: ApiError) -> Outcome:
     else:
         status = Status(State.FAILED, "Invalid", message)
     return Outcome(status, Retry.BACKOFF)
+
+
+def terminating(copy: Copy) -> Status:
+    finalizers = ", ".join(copy.held_by or ()) or "its own clean-up"
+    return pending(
+        "Terminating",
+        f"the copy is being deleted and waits for {finalizers}. We never remove a finalizer:"
+        " if it stays, look at the controller that owns it.",
+    )
+
+
+def conflict(owners: set[str]) -> Status:
+    if owners:
+        return Status(
+            State.CONFLICT,
+            "OtherOwner",
+            f"it is a copy that belongs to owner {', '.join(sorted(owners))}. Have that owner"
+            " release it, or exclude it here.",
+        )
+    return Status(
+        State.CONFLICT,
+        "NotOurs",
+        "the member has its own object of this name. Remove it there, exclude it, or set"
+        " onConflict: Adopt.",
+    )

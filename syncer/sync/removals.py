@@ -21,9 +21,8 @@ from syncer.plan.policy import Policy
 from syncer.plan.selection import GONE
 from syncer.plan.states import Problem, State, Status, pending
 from syncer.sync.allowance import Allowance
-from syncer.sync.converge import terminating
 from syncer.sync.ledger import Record, Removal
-from syncer.sync.outcome import NOTHING, Outcome, Retry
+from syncer.sync.outcome import NOTHING, Outcome, Retry, terminating
 from syncer.sync.remove import REMOVED, Remover
 from syncer.sync.workplace import Workplace
 

@@ -115,8 +115,8 @@ class Workers:
         place.copies.catch_up(record, resource)
         if isinstance(want, Skip):
             return await self._removals.remove(record, resource, want, policy)
-        convergence = Convergence(place, self._namespaces, record, want)
-        outcome = await convergence.run()
+        convergence = Convergence(place, record, want)
+        outcome = await convergence.run(self._namespaces)
         if convergence.wrote:
             place.journal.latency.observe(time.monotonic() - added)
             self._wake_dependents(key)
