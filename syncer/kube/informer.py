@@ -10,6 +10,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -71,7 +72,8 @@ class Informer:
                 async with self._link.in_use():
                     # A list from some other cluster would read as a mass delete.
                     if not self.listed or await self._link.doubt():
-                        await self._list()
+                        async with self._link.openings.turn():
+                            await self._list()
                         await self._follow()
                 self.fresh = False
             except KubeError as error:
@@ -118,9 +120,11 @@ class Informer:
         }
         started, splitter, opened = clock(), LineSplitter(), False
         try:
-            async with client.stream(
-                self._path, params=params, deadline=seconds * 1.1 + 2
-            ) as chunks:
+            async with AsyncExitStack() as stack:
+                async with self._link.openings.turn():
+                    started = clock()
+                    stream = client.stream(self._path, params=params, deadline=seconds * 1.1 + 2)
+                    chunks = await stack.enter_async_context(stream)
                 opened = True
                 self._report(None)
                 async for chunk in chunks:
@@ -149,9 +153,9 @@ class Informer:
     async def _can_resume(self) -> bool:
         """After a cut. A watch from the future of a restored cluster would stay silent."""
         await self._link.doubt()
-        now = await self._link.client.get(
-            self._path, params={**self._query.selectors, "limit": "1"}
-        )
+        async with self._link.openings.turn():
+            params = {**self._query.selectors, "limit": "1"}
+            now = await self._link.client.get(self._path, params=params)
         current = now["metadata"].get("resourceVersion", "")
         self.fresh = (current + self._version).isdigit() and int(current) >= int(self._version or 0)
         return self.fresh

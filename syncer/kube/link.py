@@ -15,7 +15,7 @@ from syncer.api.objects import Key
 from syncer.kube.client import Client
 from syncer.kube.discovery import Discovery
 from syncer.kube.errors import ApiError, KubeError, Unreachable
-from syncer.kube.waiting import Signal, backoff
+from syncer.kube.waiting import Signal, Turnstile, backoff
 
 PROBE_SECONDS = 10
 # Leaves time to list again within half a minute of an outage's end.
@@ -45,6 +45,9 @@ class Link:
         self.catalog = Catalog()
         self.version = ""
         self.changed = Signal()
+        # For lists and for opening watches. Hundreds at once would starve the probe, whose
+        # failure would start them all over again.
+        self.openings = Turnstile(width=16, longest_turn=3)
         # Called on going up or down and when the catalog changes, before any waiter wakes.
         self.on_change: Callable[[], None] = lambda: None
         self._admit = admit

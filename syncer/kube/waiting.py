@@ -2,8 +2,8 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
 
@@ -78,6 +78,30 @@ class Signal:
                 while not condition():
                     await self.wait()
         return bool(condition())
+
+
+class Turnstile:
+    """Lets `width` through at a time. One that lingers loses its place, so it blocks no other."""
+
+    def __init__(self, width: int, longest_turn: float) -> None:
+        self._places = asyncio.Semaphore(width)
+        self._longest_turn = longest_turn
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        await self._places.acquire()
+        held = [self._places]
+
+        def leave() -> None:
+            if held:
+                held.pop().release()
+
+        timer = asyncio.get_running_loop().call_later(self._longest_turn, leave)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            leave()
 
 
 def backoff(failures: int, first: float, longest: float) -> float:
