@@ -178,6 +178,8 @@ class Informer:
     def _report(self, error: KubeError | None) -> None:
         changed = (error is None) != (self.error is None)
         self.error = error
+        if error and self.listed:
+            self._link.warn_of_lost_watch(error)
         if changed:
             self._on_change()
 

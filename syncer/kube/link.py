@@ -6,9 +6,12 @@ link declares an outage. Others `doubt()`, and the link asks the server. Each ti
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+
+import structlog
 
 from syncer.api.catalog import NAMESPACES, Catalog
 from syncer.api.objects import Key
@@ -20,6 +23,9 @@ from syncer.kube.waiting import Signal, Turnstile, backoff
 PROBE_SECONDS = 10
 # Leaves time to list again within half a minute of an outage's end.
 LONGEST_RECONNECT = 15
+SECONDS_BETWEEN_WARNINGS = 60
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,7 @@ class Link:
         self._wake = Signal()
         self._doubts = self._verdicts = 0
         self._hurried_polls = 0
+        self._next_warning = 0.0
 
     async def connect(self) -> None:
         self.client.accept_server()
@@ -106,6 +113,12 @@ class Link:
         if not 0 < self._hurried_polls < 3:
             self._hurried_polls = 1
             self._wake.notify()
+
+    def warn_of_lost_watch(self, error: KubeError) -> None:
+        """One cause can end hundreds of watches, so one line speaks for them."""
+        if (now := time.monotonic()) >= self._next_warning:
+            self._next_warning = now + SECONDS_BETWEEN_WARNINGS
+            log.warning(f"{error} Until then we miss changes there.", reason="WatchLost")
 
     async def wait_up(self) -> None:
         if not self.up:
