@@ -231,7 +231,14 @@ def _content(key, obj):
             for name, value in obj["metadata"].get(field, {}).items()
             if not name.startswith(PREFIX) and name not in PER_CLUSTER_ANNOTATIONS
         }
-    return content
+    return _without_nulls(content)
+
+
+def _without_nulls(value):
+    """Kubernetes 1.30 spells out a template's `creationTimestamp: null`, and 1.34 does not."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+    return value
 
 
 def _stamp(obj):

@@ -1,0 +1,68 @@
+"""Watches that are cut, stall, lag or expire, and what is missed meanwhile."""
+
+import pytest
+
+from tests.faults import network
+from tests.support.objects import configmap
+from tests.support.waiting import eventually
+
+FAULTS = {
+    "cut": lambda: network.down(network.watches),
+    "lagging": lambda: network.lagging_watches(1),
+    "expired": network.expired_watches,
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_watches_on_both_sides_are(rig, recovers, fault):
+    with (
+        rig.during(rig.host, FAULTS[fault]()) as on_host,
+        rig.during(rig.member, FAULTS[fault]()) as on_member,
+    ):
+        rig.stir()
+        eventually(lambda: min(on_host.hits, on_member.hits) >= 4)
+    recovers(rig)
+
+
+@pytest.mark.parametrize("side", ["host", "member"])
+def test_a_watch_stays_open_and_says_nothing(rig, recovers, side):
+    site = getattr(rig, side)
+    stall = network.stalled_watch(lambda call: call.is_watch and call.url.name == "secrets")
+    with rig.during(site, stall):
+        name = site.list("secrets")[0]["metadata"]["name"]
+        site.patch("secret", name, {"stringData": {"password": f"unseen on the {side}"}})
+        eventually(lambda: stall.hits)
+        recovers(rig)
+
+
+@pytest.mark.parametrize("side", ["host", "member"])
+def test_a_list_fails_on_its_second_page(rig, recovers, side):
+    site = getattr(rig, side)
+    for number in range(30):
+        rig.host.apply(configmap(f"paged-{number}"))
+    rig.oracle.check()
+    for code in (410, 500):
+        with (
+            rig.during(site, network.refusals(code, network.later_pages)) as page_two,
+            rig.during(site, network.expired_watches(times=2)),
+        ):
+            eventually(lambda page_two=page_two: page_two.hits >= 2)
+    rig.stir()
+    recovers(rig)
+
+
+@pytest.mark.parametrize("side", ["host", "member"])
+def test_changes_that_leave_no_trace_while_we_are_away(rig, recovers, side):
+    site, undone, remade = getattr(rig, side), f"undone-on-{side}", f"remade-on-{side}"
+    for name in (undone, remade):
+        rig.host.create(configmap(name))
+    rig.oracle.check()
+    rig.member.forget_requests()
+    with rig.during(site, network.down()):
+        rig.wait_link(site, up=False)
+        for value in ("edited", "value"):
+            site.patch("cm", undone, {"data": {"key": value}})
+        site.delete("cm", remade)
+        site.create(configmap(remade, {"key": "another"}))
+    recovers(rig)
+    assert [(write.verb, write.name) for write in rig.member.writes()] == [("update", remade)]
