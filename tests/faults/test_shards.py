@@ -143,8 +143,9 @@ def test_a_lease_is_kept_until_the_writes_in_flight_have_ended(fleet, sites, web
     fleet.host.patch("cm", "cm-0", {"data": {"key": "in flight"}})
     assert arrived.wait(60)
     pod.popen.terminate()
-    renewed = fleet.lease("syncer-member-third")["renewTime"]
-    eventually(lambda: fleet.lease("syncer-member-third")["renewTime"] != renewed)
+    pod.wait_log("stopping")
+    # Two, because one may have been under way already.
+    fleet.wait_renewals(2, "syncer-member-third")
     assert fleet.lease("syncer-member-third")["holderIdentity"] == holder
     let_go.set()
     pod.wait()

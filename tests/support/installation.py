@@ -115,11 +115,11 @@ class Installation:
     def lease(self, name="syncer"):
         return self.host.get("Lease", name, SYSTEM)["spec"]
 
-    def wait_renewals(self, count):
-        """Lets the leader's own clock run on, by 2 s for each."""
+    def wait_renewals(self, count, name="syncer"):
+        """Lets the holder's own clock run on."""
         for _ in range(count):
-            before = self.lease()["renewTime"]
-            eventually(lambda before=before: self.lease()["renewTime"] != before)
+            before = self.lease(name)["renewTime"]
+            eventually(lambda before=before: self.lease(name)["renewTime"] != before)
 
     def refused(self):
         return self.audit.requests(user=ACCOUNT, code=403)
