@@ -4,6 +4,7 @@ Each subcommand is the attribute `command` of a module of that name, and imports
 when it runs, so that `--help` is quick.
 """
 
+import gc
 import importlib
 import importlib.util
 import io
@@ -80,6 +81,8 @@ def syncer() -> None:
 
 
 def main() -> None:
+    # What we allocate in bulk (modules, then the caches) is not garbage, so look for it less often.
+    gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # An object's text need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -22,6 +22,8 @@ _RUN = pytest.StashKey[tuple[str, int]]()
 
 
 def pytest_configure(config):
+    # The servers spend much of their time collecting garbage; give them memory instead.
+    os.environ.setdefault("GOGC", "300")
     if hasattr(config, "workerinput"):
         config.stash[_RUN] = config.workerinput["sandbox"]
     else:

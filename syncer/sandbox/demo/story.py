@@ -63,8 +63,8 @@ def _vandalise(stage: Stage) -> None:
         lambda: _tea(member) == "3",
     )
     attack(
-        "scale web to 0",
-        patch("Deployment", "web", {"spec": {"replicas": 0}}, "scale"),
+        "scale web to 9",
+        patch("Deployment", "web", {"spec": {"replicas": 9}}, "scale"),
         lambda: member.get("Deployment", "web")["spec"]["replicas"] == 2,
     )
     attack(
