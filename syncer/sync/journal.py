@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import structlog
 
 from syncer.api.objects import Key
+from syncer.kube.waiting import Signal
 from syncer.plan.states import State, Status
 from syncer.sync.settings import EngineSettings, Notice
 from syncer.telemetry.metrics import Metrics
 
 # Per kind and reason, so that one fault behind a thousand copies stays a few lines.
 LINES_PER_MINUTE = 3
+TAKEN_OVER = "taken over"
 _NOTICED = (State.CONFLICT, State.CONTESTED, State.HELD, State.FAILED)
 
 
@@ -23,6 +25,7 @@ class Journal:
         self.errors = metrics.write_errors.labels(member)
         self.latency = metrics.sync_latency
         self.written = 0
+        self.takeovers = Signal()
         self._writes = {
             verb: metrics.writes.labels(member, verb) for verb in ("create", "update", "delete")
         }
@@ -35,6 +38,8 @@ class Journal:
     def wrote(self, verb: str, what: str, key: Key, why: str, **details: object) -> None:
         self.written += 1
         self._writes[verb].inc()
+        if why == TAKEN_OVER:
+            self.takeovers.notify()
         self.log.info(what, object=str(key), verb=verb, why=why, **details)
 
     def drifted(self, key: Key, policy: str, rival: str, paths: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 """One member's record of every key that it has or should have, and the counts over them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from syncer.api.objects import Key
@@ -80,6 +80,8 @@ class Ledger:
         self.tallies: dict[str, Tally] = {}
         # Grows whenever a count or a status changes.
         self.revision = 0
+        # Hears of each record that a worker is done with, or that is dropped, changed or not.
+        self.on_note: Callable[[Record], None] = lambda record: None
         self._kinds: dict[str, dict[Key, Record]] = {}
 
     def get(self, key: Key) -> Record | None:
@@ -108,6 +110,7 @@ class Ledger:
             del self._kinds[record.key.kind]
 
     def note(self, record: Record, policy: str | None, status: Status) -> None:
+        self.on_note(record)
         healthy = record.copy.healthy if record.copy else None
         if (policy, status, healthy) == (record.policy, record.status, record.healthy):
             return
