@@ -6,6 +6,8 @@ No message quotes the text, which may be a credential.
 """
 
 import base64
+import functools
+import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,10 +108,26 @@ class Document:
 def read_bytes(path: Path) -> bytes:
     """A file's content, cut one byte past the limit so that a huge one is never held."""
     try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+        return read_limited(path)
     except OSError as error:
         raise DocumentError(str(path), 0, f"cannot be read: {error.strerror}") from None
+
+
+def read_limited(path: Path) -> bytes:
+    """`read_bytes`, raising OSError. A pipe, as in `<(command)`, gives every reader the same."""
+    found = path.stat()
+    return _read(path) if stat.S_ISREG(found.st_mode) else _drained(path.absolute(), found.st_ino)
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
+@functools.cache
+def _drained(path: Path, inode: int) -> bytes:
+    """Kept for the life of the process, which cannot read a pipe a second time."""
+    return _read(path)
 
 
 def read_file(path: Path) -> list[Document]:

@@ -75,7 +75,7 @@ def fingerprint(paths: Sequence[Path]) -> Hashable:
     prints: list[Hashable] = []
     for path in paths:
         try:
-            # A pipe can be read only once, and that is for the loader to do.
+            # A pipe's content never changes.
             prints += [
                 (file, file.is_file() and blake2b(read_bytes(file)).digest())
                 for file in _files(path)

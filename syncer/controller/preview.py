@@ -125,7 +125,6 @@ async def open_subject(
         )
     if options.namespaces and options.all_namespaces:
         raise InputError("-n and -A exclude each other. Give one of them.")
-    selector = parse_selector(options.selector) if options.selector else None
     edited = load_config(options.config).policies
     as_installed = replace(
         options, namespaces=(), all_namespaces=False, selector=None, kinds=(), config=()
@@ -133,9 +132,14 @@ async def open_subject(
     async with open_session(as_installed, strict=False) as session:
         if strict and not (session.inputs.host_policies and session.inputs.host_members):
             raise InputError(NOT_INSTALLED)
-        named = () if "*" in options.kinds else options.kinds
-        kinds = frozenset(k for each in named for k in resolve_kind(each, session.host.catalog))
-        yield Subject(session, True, KeyFilter(options.namespaces, kinds, selector), edited)
+        yield Subject(session, True, key_filter(options, session.host.catalog), edited)
+
+
+def key_filter(options: Options, catalog: Catalog) -> KeyFilter:
+    named = () if "*" in options.kinds else options.kinds
+    kinds = frozenset(kind for each in named for kind in resolve_kind(each, catalog))
+    selector = parse_selector(options.selector) if options.selector else None
+    return KeyFilter(options.namespaces, kinds, selector)
 
 
 def resolve_kind(spelling: str, catalog: Catalog) -> tuple[str, ...]:

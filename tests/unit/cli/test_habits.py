@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import pytest
@@ -10,7 +11,10 @@ from click.testing import CliRunner
 
 from docs.generate_commands import PAGE, commands, page
 from syncer import __version__
+from syncer.api.files import load_config
 from syncer.cli.main import syncer
+from syncer.controller.options import Options
+from syncer.controller.preview import speaks_for_installed
 from tests.support.objects import policy
 from tests.support.output_formats import documented
 from tests.support.process import clean_environment
@@ -83,3 +87,13 @@ def test_validate_prints_its_documented_format(tmp_path):
     given = {"SYNCER_CONFIG": str(path), "SYNCER_OUTPUT": "json"}
     report = documented("validate", CliRunner().invoke(syncer, ["validate"], env=given).stdout)
     assert [error["field"] for error in report["errors"]] == ["spec.onDrift"]
+
+
+def test_a_piped_config_can_be_loaded_twice():
+    reader, writer = os.pipe()
+    os.write(writer, str(policy("shop")).encode())
+    os.close(writer)
+    options = Options(config=(Path(f"/dev/fd/{reader}"),))
+    assert speaks_for_installed(options, edits=True)
+    assert len(load_config(options.config).policies) == 1
+    os.close(reader)
