@@ -98,7 +98,8 @@ def rights(user: str, needs: Needs, missing: Sequence[Right]) -> Check:
     lacks += f" on {_some(right.what for right in shown)}"
     if required:
         return Check("rights", "failed", lacks)
-    return Check("rights", "warning", f"{lacks}, so {needs.without}")
+    lost = "; and ".join(dict.fromkeys(needs.optional[right] for right in missing))
+    return Check("rights", "warning", f"{lacks}, so {lost}")
 
 
 def _named(needs: Needs) -> set[Right]:

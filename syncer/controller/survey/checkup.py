@@ -8,17 +8,20 @@ from datetime import UTC, datetime
 
 from syncer.api.catalog import NAMESPACES, Resource
 from syncer.api.objects import Key, Obj, dig
+from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.options import Options
-from syncer.controller.preview import Subject, open_subject
+from syncer.controller.preview import Subject, open_subject, speaks_for_installed
 from syncer.controller.survey import checks, needs
 from syncer.controller.survey.checks import Check
 from syncer.controller.survey.needs import Needs
-from syncer.controller.survey.rights import User, granting, lacking, whoami
-from syncer.controller.survey.stored import server_time
+from syncer.controller.survey.rights import User, granting, lacking, rights_to, whoami
+from syncer.controller.survey.stored import host_client, server_time
+from syncer.errors import InputError
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.link import Identity, Link
 from syncer.kube.listing import METADATA_ONLY
+from syncer.kube.peer import certificate_expiry
 from syncer.plan.policy import EVERYWHERE, Policy, compile_policy
 from syncer.plan.states import Problem
 from syncer.sync import identity
@@ -50,6 +53,31 @@ class Cluster:
 
 
 async def check_up(options: Options) -> list[Cluster]:
+    try:
+        return await _all_clusters(options)
+    except InputError as error:
+        if host := await _locked_out(options, error):
+            return [host]
+        raise
+
+
+async def _locked_out(options: Options, error: InputError) -> Cluster | None:
+    """The host alone, if `error` came of not being allowed to read its policies or members."""
+    unread = [each for each in (POLICIES, MEMBERS) if f"cannot list {each.plural}" in str(error)]
+    if not unread:
+        return None
+    if speaks_for_installed(options, edits=True):
+        unread = [POLICIES, MEMBERS]
+    needed = Needs({right for each in unread for right in rights_to(needs.READ, each)})
+    async with host_client(options) as client:
+        cluster = Cluster(HOST, HOST, client.server)
+        await _check_rights(cluster, client, needed, None)
+    advice = "nothing else can be checked until those can be read"
+    cluster.checks.append(Check("resources", "warning", advice))
+    return cluster if cluster.failed else None
+
+
+async def _all_clusters(options: Options) -> list[Cluster]:
     # Nothing gets marked, and a lack of the right that the default id needs is ours to report.
     unmarked = replace(options, owner_id=options.owner_id or "none")
     async with open_subject(unmarked, edits=True) as subject:
@@ -141,18 +169,21 @@ async def _check_basics(cluster: Cluster, link: Link) -> None:
     theirs, sent = None, datetime.now(UTC)
     with suppress(ApiError):
         theirs = server_time((await link.client.fetch("/version")).headers.get("Date"))
-    now = datetime.now(UTC)
+    now, credentials = datetime.now(UTC), link.client.credentials
+    ends = credentials.expiries()
+    if served_until := await certificate_expiry(await credentials.access()):
+        ends["server's certificate"] = served_until
     cluster.checks += [
         Check("connection", "ok", "it answers, and accepts the credentials"),
         checks.version(link.version),
         checks.clock(theirs, sent, now),
-        *checks.expiry(link.client.credentials.expiries(), now),
+        *checks.expiry(ends, now),
     ]
 
 
 async def _check_rights(cluster: Cluster, client: Client, needed: Needs, user: User | None) -> None:
     user = user or await whoami(client)
-    missing = await lacking(client, user, needed.required | needed.optional)
+    missing = await lacking(client, user, {*needed.required, *needed.optional})
     cluster.checks.append(checks.rights(user.name, needed, missing))
     cluster.rbac += granting(user, missing)
 

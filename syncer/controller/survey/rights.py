@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -36,6 +36,19 @@ def rights_to(
     verbs: Iterable[str], resource: Resource, namespace: str = "", name: str = ""
 ) -> list[Right]:
     return [Right(namespace, resource.group, resource.plural, name, verb) for verb in verbs]
+
+
+def delegation(plurals: Collection[str]) -> dict[str, list[str]]:
+    """By verb, the resources on which writing these RBAC kinds takes a further right.
+
+    RBAC refuses a role, or a binding to one, with rights that its writer does not hold.
+    """
+    binds = any(plural.endswith("bindings") for plural in plurals)
+    further = {
+        "escalate": [plural for plural in plurals if plural.endswith("roles")],
+        "bind": ["roles", "clusterroles"] if binds else [],
+    }
+    return {verb: resources for verb, resources in further.items() if resources}
 
 
 def rights_in(rules: Iterable[Obj], namespace: str = "") -> list[Right]:

@@ -3,8 +3,10 @@
 import pytest
 import yaml
 
-from tests.support.objects import configmap, crd, policy
+from syncer.api import marks
+from tests.support.objects import build, configmap, crd, policy
 from tests.support.output_formats import documented
+from tests.support.site import RBAC
 from tests.support.waiting import eventually
 
 
@@ -19,11 +21,15 @@ def results(report):
 
 def test_the_printed_rbac_is_all_that_a_run_needs(world, host, member, namespace):
     host.create(configmap("menu"))
+    rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["patch"]}]
+    host.create(build(f"{RBAC}/v1", "Role", "patcher", rules=rules))
+    bound = {"apiGroup": RBAC, "kind": "Role", "name": "patcher"}
+    host.create(build(f"{RBAC}/v1", "RoleBinding", "patcher", roleRef=bound))
     for site in (host, member):
         site.restrict_syncer()
     member.ensure_namespace()
     member.grant(["get", "list"], ["configmaps"], [""], namespace=namespace)
-    flags = "-n", namespace, "--kinds", "cm,deploy"
+    flags = "-n", namespace, "--kinds", "cm,deploy,role,rolebinding", "--guard", "Deny"
 
     report = documented("check", world.command("check", *flags, "-ojson", expect=1).stdout)
     assert results(report).keys() == {("host", "rights"), ("member-1", "rights")}
@@ -46,8 +52,10 @@ def test_the_printed_rbac_is_all_that_a_run_needs(world, host, member, namespace
 
     shown = eventually(lambda: world.command("check", *flags).stdout)
     assert shown.count(f"{world.user} has all that is needed") == 2
+    assert shown.count("the server's certificate lasts until") == 2
     world.once(*flags)
-    assert member.get("cm", "menu")
+    assert member.get("cm", "menu") and member.get("RoleBinding", "patcher")
+    assert member.list("ValidatingAdmissionPolicyBinding", labels=f"{marks.GUARD}={world.owner}")
     for site in (host, member):
         refused = {each.resource for each in site.requests(code=403, namespace=namespace)}
         assert not refused & {"configmaps", "deployments"}

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 
 import pytest
+import yaml
 
 from tests.support.objects import API_VERSION, build, configmap, policy, secret
 from tests.support.output_formats import documented
@@ -99,6 +100,13 @@ def test_check_asks_about_the_controllers_service_account(module_cli, hub, flags
     shown = eventually(lambda: module_cli("check", *flags, expect=1).stdout)
     assert f"{account} lacks get, list, watch on configmaps, secrets" in shown
     assert "# Apply on host:" in shown
+
+
+def test_check_tells_a_stranger_how_to_read_our_resources(module_cli, hub):
+    stranger = "--host-kubeconfig", hub.kubeconfig_for("stranger", ())
+    role, binding = yaml.safe_load_all(module_cli("check", *stranger, "--rbac", "host").stdout)
+    assert role["rules"][0]["resources"] == ["clustersyncpolicies", "memberclusters"]
+    assert binding["subjects"][0]["name"] == "stranger"
 
 
 def test_a_watch_follows_the_controller_until_ctrl_c(module_cli, module_world, controller, viewer):

@@ -89,7 +89,7 @@ def test_expiry_warns_before_it_fails():
 
 def test_under_a_wildcard_only_the_lack_of_every_kind_fails():
     kinds = [Right("shop", "", plural, "", "list") for plural in ("configmaps", "secrets")]
-    needs = Needs(required=set(IDENTIFY), optional=set(kinds))
+    needs = Needs(required=set(IDENTIFY), optional=dict.fromkeys(kinds, "less is copied"))
     assert checks.rights("me", needs, kinds[:1]).result == "warning"
     assert checks.rights("me", needs, kinds).result == "failed"
 
