@@ -54,15 +54,17 @@ class Desired:
         return self.source.instructions.get(marks.SUSPEND) == "true"
 
     def to_create(self) -> Obj:
-        return _marked(_content(self.source, self.recipe), self.source, self.recipe, self.hash)
+        content = _content(self.source, self.recipe)
+        return _marked(content, self.source, self.recipe, self._mark(content))
 
     def to_replace(self, live: Copy) -> Obj:
         """The body of a PUT: ours, with the member's own fields and both preconditions."""
         own = orjson.loads(live.own) if live.own else {}
         content = _content(self.source, self.recipe)
+        mark = self._mark(content)
         if self.local:
             content = paths.graft(content, own.get("fields"), self.local)
-        obj = _marked(content, self.source, self.recipe, self.hash)
+        obj = _marked(content, self.source, self.recipe, mark)
         # Without the uid, a PUT would recreate a deleted Role or Service.
         obj["metadata"].update(uid=live.uid, resourceVersion=live.version)
         if "finalizers" in own:
@@ -70,6 +72,23 @@ class Desired:
         if "status" in own:
             obj["status"] = own["status"]
         return obj
+
+    def was_written_as(self, copy: Copy) -> bool:
+        """Whether the copy's `hash` mark shows that the source has not changed since."""
+        ours = self._mark(_content(self.source, self.recipe))
+        return not set(ours.split(".")).isdisjoint(copy.hash.split("."))
+
+    def _mark(self, content: Obj) -> str:
+        """The hash and, if it differs, the hash with the kept fields left in.
+
+        Neither a host change to a kept field nor an edit to what is kept causes a write. Each
+        outdates one of the two, and the other still tells later drift from a host change.
+        """
+        if not self.recipe.kept:
+            return self.hash
+        obj = _marked(content, self.source, self.recipe, "")
+        whole = digest(obj, self.local[: -len(self.recipe.kept)])
+        return self.hash if whole == self.hash else f"{self.hash}.{whole}"
 
 
 def render(source: Source, policy: Policy, recipe: Recipe) -> Desired:

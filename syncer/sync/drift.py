@@ -37,12 +37,12 @@ async def probe(attempt: Attempt) -> Finding:
             changed -= set(attempt.differences(first, second))
         if not changed:
             return Finding.EQUAL
-    elif copy.hash == desired.hash:
+    elif desired.was_written_as(copy):
         # What admission adds on creation alone, such as a Pod's sidecar, fails a dry run.
         sent = desired.to_create()
         if filled_in(live, sent, attempt.differences(live, sent)):
             return Finding.EQUAL
-    if copy.hash and copy.hash != desired.hash:
+    if copy.hash and not desired.was_written_as(copy):
         return Finding.BEHIND
     expected = attempt.read(first) if first else replace(copy, view=desired.hash)
     attempt.record.receipt = Receipt(desired.hash, replace(expected, version=""))

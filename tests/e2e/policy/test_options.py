@@ -70,6 +70,27 @@ def test_each_option_changes_its_case(world, host, member, namespace, given_in):
     eventually(lambda: values(member)["drifted"], "host's")
 
 
+def test_an_edit_to_what_is_kept_does_not_make_drift_a_host_change(world, host, member, namespace):
+    def once(*kept, expect):
+        keep = [{"resources": [{"names": [name]}], "paths": ["/data/own"]} for name in kept]
+        shop = policy(namespace, onDrift="Report", keepOnMember=keep)
+        world.once("--config", world.config(shop), expect=expect)
+
+    names = "now-kept", "once-kept", "reseeded", "changed"
+    for name in names:
+        host.create(configmap(name, {"key": "value", "own": "seed"}))
+    once("once-kept", "reseeded", "changed", expect=0)
+    for name in names:
+        member.patch("cm", name, {"data": {"key": "hot-fix"}})
+    host.patch("cm", "reseeded", {"data": {"own": "later"}})
+    host.patch("cm", "changed", {"data": {"key": "new"}})
+    member.forget_requests()
+
+    once("now-kept", "reseeded", "changed", expect=1)
+    assert written(member) == [("update", "changed")]
+    assert values(member) == dict.fromkeys(names, "hot-fix") | {"changed": "new"}
+
+
 def test_kept_fields_are_seeded_and_list_items_match_by_name(config, host, member, namespace):
     def rules(resource):
         rule = {"apiGroups": [f"{namespace}.example.com"], "apiVersions": ["v1"], "scope": "*"}

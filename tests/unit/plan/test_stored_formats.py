@@ -39,7 +39,9 @@ def test_the_hash_covers_overrides_and_leaves_out_the_members_fields():
         web = deployment(
             "web", count, annotations={"deployment.kubernetes.io/revision": f"{count}"}
         )
-        assert marks_of(web, **spec)[marks.HASH] == "228bb4757f760809eb8937fd0354adda"
+        with_nothing_kept = marks_of(web, overrides=spec["overrides"])[marks.HASH]
+        mark = marks_of(web, **spec)[marks.HASH]
+        assert mark == f"228bb4757f760809eb8937fd0354adda.{with_nothing_kept}"
 
 
 @pytest.mark.parametrize(
