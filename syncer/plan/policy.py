@@ -204,7 +204,8 @@ class _Compiler:
             kinds.update(named := self._catalog.resolve(spelling))
             # A filter may name a kind that is not installed yet. A near miss is a typo, though,
             # and a misspelt `exclude` would send out what it was meant to keep in.
-            if not named and "." not in spelling and self._catalog.nearest(spelling):
+            # A custom kind's group has a dot of its own, so `Deploymnt.apps` cannot be one.
+            if not named and spelling.count(".") < 2 and self._catalog.nearest(spelling):
                 self._unknown("InvalidPolicy", spelling, field)
         return Matcher(spec, frozenset(kinds))
 

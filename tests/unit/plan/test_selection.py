@@ -114,6 +114,7 @@ def test_not_knowing_is_never_a_no():
         ({"kinds": ["Widgit"]}, "spec.resources[0].kinds: the host serves no kind", False),
         ({"kinds": ["Event"]}, "Event is never copied", False),
         ({"exclude": [{"kinds": ["Secrte"]}]}, "Did you mean Secret?", True),
+        ({"exclude": [{"kinds": ["Deploymnt.apps"]}]}, "Did you mean Deployment.apps?", True),
         ({"resources": [{"kinds": ["Widget"]}]}, "needs namespaces", True),
     ],
 )
