@@ -14,7 +14,7 @@ def test_deleting_a_namespace_on_the_host_loses_nothing(scene, stage):
 
     scene.host.kubectl("delete", "namespace", scene.name)
     scene.wait(Held=3)
-    assert scene.name in str(scene.warning("NamespaceGone"))
+    assert f"namespace {scene.name} was deleted" in scene.warning("NamespaceGone")["event"]
 
     # Three unseen removals would pass, so it is the missing namespace that a restart finds.
     restart = stage.world.once("--config", stage.config, expect=1)
@@ -60,3 +60,18 @@ def test_a_crd_deleted_or_no_longer_served_on_the_host_loses_nothing(scene):
     host.patch("crd", hidden, [{"op": "replace", "path": "/spec/versions/0/served", "value": True}])
     scene.wait(Synced=2, Held=1)
     assert scene.deletes() == []
+
+
+def test_allow_delete_lets_a_crd_go_after_its_objects(scene):
+    definition = crd(annotations=ALLOWED)
+    widgets = scene.host.install(definition)
+    scene.host.create(custom(definition, "one"))
+    rules = [{"kinds": ["crd"], "names": [widgets]}]
+    scene.select(resources=[*rules, {"kinds": [widgets], "namespaces": [scene.name]}])
+    scene.wait(Synced=2)
+
+    scene.host.delete("crd", widgets)
+    scene.wait_gone("crd", widgets)
+    deleted = scene.member.writes(verb="delete", code=200)
+    assert [write.name for write in deleted if write.name in ("one", widgets)] == ["one", widgets]
+    scene.wait()

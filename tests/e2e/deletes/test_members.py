@@ -1,4 +1,4 @@
-"""A member that is down, is not what it seems, or refuses one kind for a while."""
+"""A member that is down, is not what it seems, refuses one kind, or races with a delete."""
 
 import asyncio
 import threading
@@ -125,3 +125,22 @@ def test_a_copied_webhook_with_no_backend_delays_only_its_kind(scene, webhooks, 
     assert marks.OWNER in member.get("cm", "menu")["metadata"]["labels"]
     assert len(member.writes(name="menu")) < 12
     assert scene.deletes() == []
+
+
+def test_a_copy_that_the_member_takes_over_during_its_delete_survives(scene, webhooks):
+    member = scene.member
+    scene.host.create(configmap("menu"))
+    scene.select()
+    scene.wait(Synced=1)
+
+    def take_over(obj):
+        # Admission runs after our last look at the copy, and before the delete is stored.
+        member.patch("cm", "menu", {"metadata": {"labels": None, "annotations": None}})
+
+    hook = webhooks.validating(member, take_over, operations=["DELETE"])
+    scene.host.delete("cm", "menu")
+    scene.wait()
+    eventually(lambda: [write.code for write in scene.deletes()], equals=[409])
+    left = member.get("cm", "menu")["metadata"]
+    assert hook.requests[0]["options"]["preconditions"]["uid"] == left["uid"]
+    hook.remove()

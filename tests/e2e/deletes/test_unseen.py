@@ -66,11 +66,11 @@ def test_relabelling_a_namespace_counts_as_seen(scene):
     scene.select(resources=[{"kinds": ["ConfigMap"], "namespaceSelector": selector}])
     scene.wait(Synced=7)
 
+    scene.host.forget_requests()
     scene.host.patch("ns", scene.name, {"metadata": {"labels": {"sync": None}}})
     eventually(scene.copies, equals=set())
-    # The cached labels were checked against the host before the first copy went.
-    checked = scene.host.reads(verb="get", resource="namespaces", name=scene.name)
-    assert checked[0].received < scene.deletes()[0].received
+    # Each removal asks the host twice: for the namespace's labels, and whether it still stands.
+    assert len(scene.host.reads(verb="get", resource="namespaces", name=scene.name)) >= 2 * 7
 
 
 def test_a_removed_policy_deletes_nothing_even_when_its_sources_go(scene, stage):

@@ -22,11 +22,6 @@ def uid(site, kind, name):
     return site.get(kind, name)["metadata"]["uid"]
 
 
-def owned_by(owner):
-    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
-    return [reference | {field: owner["metadata"][field] for field in ("name", "uid")}]
-
-
 def pod_spec(image="example.com/app:1"):
     return {"containers": [{"name": "app", "image": image}], "restartPolicy": "Never"}
 

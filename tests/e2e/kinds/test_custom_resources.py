@@ -2,6 +2,7 @@
 
 import pytest
 
+from syncer.api import marks
 from tests.e2e.kinds.samples import autoscaler, job, uid
 from tests.support.objects import crd, custom, policy, unique
 from tests.support.waiting import eventually
@@ -64,9 +65,9 @@ def test_a_crd_installed_changed_and_removed_on_the_host_is_followed(world, run,
     eventually(lambda: member.get(kind, "first")["spec"], equals={"size": "s", "colour": "red"})
 
     host.delete("crd", kind)
-    eventually(lambda: host.find("crd", kind), equals=None)
-    world.settle(run)
+    eventually(lambda: marks.OWNER not in member.get("crd", kind)["metadata"]["labels"])
     assert member.writes(name=kind, verb="delete") == []
+    assert member.get(kind, "first")
 
 
 def test_rules_for_built_in_kinds_spare_custom_kinds_of_the_same_name(world, run, host, member):

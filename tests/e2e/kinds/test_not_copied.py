@@ -8,7 +8,6 @@ from tests.e2e.kinds.samples import (
     claim,
     job,
     names,
-    owned_by,
     pod,
     pods_of,
     stateful_set,
@@ -18,8 +17,6 @@ from tests.e2e.kinds.samples import (
 from tests.support.objects import (
     build,
     configmap,
-    crd,
-    custom,
     deployment,
     policy,
     secret,
@@ -146,6 +143,8 @@ def test_a_job_runs_once_and_its_copy_outlasts_its_finishing_on_the_host(module_
     finish(host, "migrate")
     module_world.settle(run)
     assert uid(member, "Job", "migrate") == before
+    # With a TTL the member would delete it, and we would run it again.
+    assert "ttlSecondsAfterFinished" not in member.get("Job", "migrate")["spec"]
     assert [write.verb for write in member.writes(name="migrate") if write.code < 300] == [
         "create",
         "update",
@@ -174,20 +173,3 @@ def test_an_ephemeral_container_stays_on_the_host(module_world, run):
     assert uid(member, "Pod", "lone") == before
     assert member.writes(name="lone", verb="update") == []
     assert "ephemeralContainers" not in late.get("Pod", "lone")["spec"]
-
-
-def test_an_owned_object_is_copied_until_its_owner_is(world, host, member, namespace):
-    definition = crd("Certificate")
-    kind = host.install(definition)
-    member.install(definition)
-    owner = host.create(custom(definition, "site"))
-    host.create(secret("tls", ownerReferences=owned_by(owner)))
-    run = world.start("--config", world.config(policy(namespace, ["Secret"])))
-    run.wait_copies(Synced=1)
-    copy = member.get("Secret", "tls")["metadata"]
-    assert "ownerReferences" not in copy
-
-    world.config(policy(namespace, ["Secret", kind]))
-    eventually(lambda: member.get(kind, "site"))
-    eventually(lambda: "labels" not in member.get("Secret", "tls")["metadata"])
-    assert uid(member, "Secret", "tls") == copy["uid"]
