@@ -58,6 +58,15 @@ class Rig:
             self.member.patch("cm", f"{stem}-edited", {"data": {"extra": "drift"}})
             self.member.delete("cm", f"{stem}-removed")
 
+    def stir_under(self, make_fault, *, hits):
+        """With a fault on both the host and the first member, until each has struck often."""
+        with (
+            self.during(self.host, make_fault()) as on_host,
+            self.during(self.member, make_fault()) as on_member,
+        ):
+            self.stir()
+            eventually(lambda: min(on_host.hits, on_member.hits) >= hits)
+
     def wait_link(self, site, *, up):
         """Until the metrics say so."""
         name, labels = "syncer_member_up", {"member": site.name}

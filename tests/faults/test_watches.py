@@ -15,12 +15,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_watches_on_both_sides_are(rig, recovers, fault):
-    with (
-        rig.during(rig.host, FAULTS[fault]()) as on_host,
-        rig.during(rig.member, FAULTS[fault]()) as on_member,
-    ):
-        rig.stir()
-        eventually(lambda: min(on_host.hits, on_member.hits) >= 4)
+    rig.stir_under(FAULTS[fault], hits=4)
     recovers(rig)
 
 
