@@ -5,13 +5,12 @@ Errors name the field and never its value, since any value may be a credential.
 
 import base64
 import os
-import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from syncer.api.documents import MAX_BYTES, Document
+from syncer.api.documents import MAX_BYTES, Document, read_limited
 from syncer.api.objects import Obj
 from syncer.errors import InputError
 from syncer.kube.errors import one_line
@@ -24,16 +23,12 @@ class Files:
 
     def __init__(self) -> None:
         self._stamps: dict[Path, Stamp] = {}
-        self._piped: dict[Path, bytes] = {}
 
     def read(self, path: Path, what: str) -> bytes:
-        if path in self._piped:
-            return self._piped[path]
-        self._stamps[path] = _stamp(path)
+        if os.path.isfile(path) or not os.path.exists(path):  # A pipe never changes.
+            self._stamps[path] = _stamp(path)
         try:
-            with path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-                regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+            data = read_limited(path)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or "not a valid path"
             raise InputError(
@@ -41,13 +36,10 @@ class Files:
             ) from None
         if len(data) > MAX_BYTES:
             raise InputError(f"{what} {path} is over {MAX_BYTES >> 20} MiB. Check the path.")
-        if not regular:  # A pipe, as in `<(command)`, can be read only once.
-            self._piped[path] = data
-            del self._stamps[path]
         return data
 
     def exists(self, path: Path) -> bool:
-        return path in self._piped or os.path.exists(path)
+        return os.path.exists(path)
 
     def changed(self) -> bool:
         """True once for each change."""

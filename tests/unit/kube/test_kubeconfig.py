@@ -178,6 +178,7 @@ def test_a_kubeconfig_can_come_from_a_pipe():
     os.write(writing, kubeconfig(SERVER).encode())
     os.close(writing)
     path = Path(f"/dev/fd/{reading}")
+    assert context_name(path) == "edge"
     assert from_files("edge", path, None).server == SERVER["server"]
     os.close(reading)
 
