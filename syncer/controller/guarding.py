@@ -65,10 +65,12 @@ class Guarding:
             async with Background() as tasks:
                 while True:
                     seen = engine.changed.count
-                    self._ever_run.update(policy.metadata.name for policy in inputs.policies)
                     self._follow_members(engine, tasks)
                     # The engine's own, since it takes up the inputs a moment after they change.
-                    if given != (given := (inputs.changed.count, engine.planner, engine.setups)):
+                    taken = engine.planner, engine.setups
+                    catalogs = [member.catalog for member in engine.members.values()]
+                    if given != (given := (inputs.changed.count, taken, catalogs)):
+                        self._ever_run.update(policy.metadata.name for policy in inputs.policies)
                         self._wake()
                     await engine.changed.after(seen)
         finally:

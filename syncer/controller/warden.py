@@ -1,28 +1,34 @@
-"""One member's guards: which are wanted, what they must name, and why one is not in place."""
+"""One member's guards: which are wanted, what they must name, and why one is not in place.
+
+The ledger tells us of each record, and we wake only when that changes a name that a guard lists.
+"""
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
+from syncer.api.catalog import Catalog
 from syncer.controller.inputs import Inputs
 from syncer.controller.mirror import POLICIES
-from syncer.guard.blueprint import Endpoint, Guard, blueprint, installed_names
-from syncer.guard.census import Census, Present
+from syncer.controller.succession import succeed
+from syncer.guard.blueprint import Blueprint, Endpoint, Guard, blueprint, installed_names
+from syncer.guard.census import Census, Names, Present
 from syncer.guard.exempt import Exempt
 from syncer.guard.keeper import Keeper
 from syncer.guard.objects import GuardObject
 from syncer.guard.permitted import kept_by_name
-from syncer.kube.errors import ApiError, KubeError
+from syncer.kube.errors import ApiError, Fenced, KubeError
 from syncer.kube.waiting import Background, Signal, backoff
 from syncer.plan.policy import Policy
 from syncer.plan.render import Desired
 from syncer.plan.states import Problem
 from syncer.sync.engine import Engine
+from syncer.sync.ledger import Record
 from syncer.sync.member import Member
 
-# A ledger does not announce its changes, so while a guard is wanted we look this often.
 POLL_SECONDS = 0.2
-COPIES_PER_SECOND = 5000
+# A member compiles a guard anew with each write, so a long list is written less often.
+NAMES_PER_SECOND = 5000
 LONGEST_RETRY = 20
 # Repairs beyond these, with no quiet minute between, are a fight: we slow down.
 IMMEDIATE_REPAIRS = 20
@@ -59,6 +65,9 @@ class Warden:
             member.link, settings.owner, settings.watch_seconds, self.wake, self._wrote
         )
         self._censuses: dict[str, Census] = {}
+        self._catalogs: dict[str, Catalog] = {}
+        self._blueprints: dict[str, tuple[Guard, Blueprint]] = {}
+        self._names_drawn = 0
         self._user: str | None = None
         self._repairs, self._repaired_at = 0, 0.0
         self._complaint = ""
@@ -82,22 +91,30 @@ class Warden:
 
     async def run(self) -> None:
         member, failures = self.member, 0
+        member.ledger.on_note = self._count
         async with Background() as tasks:
+            installed = self._inputs.host_policies is not None
+            owner = self._engine.settings.owner
+            tasks.create_task(succeed(member, owner, self._keeper, look_first=installed))
             while True:
                 await member.link.wait_up()
-                count, stamp = self.wake.count, self._stamp()
+                count, self._names_drawn = self.wake.count, 0
                 done = member.resource.spec.suspend or await self._pass(tasks)
                 failures = 0 if done else failures + 1
                 self.handled = count
                 self.passed.notify()
+                await asyncio.sleep(self._names_drawn / NAMES_PER_SECOND)
                 if self._repairs > IMMEDIATE_REPAIRS:
                     await asyncio.sleep(self._fight_pause())
                 if failures:
                     await self._pause(count, backoff(failures, POLL_SECONDS, LONGEST_RETRY))
                     continue
                 while self.wake.count == count:
-                    await self.wake.wait(self._poll_seconds() if self._censuses else None)
-                    if self._stamp() != stamp:
+                    # Nothing announces that the last copy is known.
+                    waiting = [name for name, each in self._censuses.items() if each.provisional]
+                    waiting = [] if member.resource.spec.suspend else waiting
+                    await self.wake.wait(POLL_SECONDS if waiting else None)
+                    if any(map(self._knows_every_copy, waiting)):
                         break
 
     def report(self, policy: str, reason: str, why: str) -> None:
@@ -115,7 +132,8 @@ class Warden:
         """False when something is worth another try."""
         wanted = self.wanted()
         for policy in {*self._censuses, *self.member.unguarded}.difference(wanted):
-            self._censuses.pop(policy, None)
+            for each in (self._censuses, self._catalogs, self._blueprints):
+                each.pop(policy, None)
             self._clear(policy)
         done = [await self._keep(policy, tasks) for policy in wanted]
         try:
@@ -127,7 +145,7 @@ class Warden:
                 if unwanted := self.guarded() - invalid - {*self.wanted()}:
                     await self._keeper.remove(unwanted)
         except KubeError as error:
-            if self.guarded() and str(error) != self._complaint:
+            if self.guarded() and str(error) != self._complaint and not isinstance(error, Fenced):
                 self._complaint = str(error)
                 self.member.journal.log.warning(f"cannot lift a guard yet: {error}")
             return False
@@ -144,11 +162,11 @@ class Warden:
                 await self._keeper.watch(tasks)
                 self._user = self._user or await self._keeper.whoami()
                 guard = self._guard(policy, self._user)
-                is_new = await self._keeper.install(name, blueprint(guard))
+                is_new = await self._keeper.install(name, self._blueprint(guard))
         except KubeError as error:
             code = error.code if isinstance(error, ApiError) else None
-            # A lost race is tried again at once, and an outage has a report of its own.
-            if code != 409 and self.member.link.up:
+            # A lost race or a handover passes by itself, and an outage has a report of its own.
+            if code != 409 and not isinstance(error, Fenced) and self.member.link.up:
                 self.report(name, "Forbidden" if code == 403 else "GuardFailed", str(error))
             return False
         if guard.rewrites and not guard.endpoint:
@@ -159,45 +177,64 @@ class Warden:
 
     def _guard(self, policy: Policy, user: str) -> Guard:
         name, exempt = policy.name, self.member.resource.spec.guard_exempt
-        if name not in self._censuses:
-            installed = (obj for each, obj in self._keeper.found() if each.policy == name)
-            self._censuses[name] = Census(installed_names(installed))
-        permits = kept_by_name(policy)
-        complete = self._knows_every_copy(name)
+        census = self._census(policy)
         return Guard(
             owner=self._engine.settings.owner,
             policy=name,
             from_host=self._inputs.host_policies is not None,
             exempt=Exempt(user, tuple(exempt.users), tuple(exempt.groups)),
-            permits=permits,
-            names=self._censuses[name].take(self._copies(name), permits, complete=complete),
+            permits=census.permits,
+            names=census.names,
             rewrites=policy.spec.guard == "Rewrite",
             endpoint=self._endpoint(),
         )
 
-    def _copies(self, policy: str) -> Iterator[Present]:
-        """By what is on the member: a name that someone else's object holds is not ours."""
-        catalog = self.member.link.catalog
+    def _blueprint(self, guard: Guard) -> Blueprint:
+        drawn = self._blueprints.get(guard.policy)
+        if drawn is None or drawn[0] != guard:
+            drawn = self._blueprints[guard.policy] = guard, blueprint(guard)
+            self._names_drawn += len(guard.names.unscalable) + len(guard.names.lenient)
+        return drawn[1]
+
+    def _census(self, policy: Policy) -> Census:
+        """Reads the whole ledger at first, once all is known, and when the rules change."""
+        name, permits, catalog = policy.name, kept_by_name(policy), self.member.link.catalog
+        census, complete = self._censuses.get(name), self._knows_every_copy(name)
+        if census is None or census.permits != permits:
+            census = self._censuses[name] = Census(self._listed(name), permits)
+        elif self._catalogs[name] is catalog and not (complete and census.provisional):
+            return census
+        self._catalogs[name] = catalog
         for record in self.member.ledger:
-            copy, want = record.copy, record.want
-            if copy and copy.policy == policy and (resource := catalog.preferred(record.key.kind)):
-                kept = want.recipe.kept if isinstance(want, Desired) else None
-                yield Present(record.key, resource, copy.suspended, kept)
+            census.count(record.key, self._present(record, name))
+        if complete:
+            census.complete()
+        return census
+
+    def _listed(self, policy: str) -> Names:
+        if census := self._censuses.get(policy):
+            return census.names
+        return installed_names(obj for each, obj in self._keeper.found() if each.policy == policy)
+
+    def _count(self, record: Record) -> None:
+        for policy, census in self._censuses.items():
+            if census.count(record.key, self._present(record, policy)):
+                self.wake.notify()
+
+    def _present(self, record: Record, policy: str) -> Present | None:
+        """By what is on the member: a name that someone else's object holds is not ours."""
+        copy, want = record.copy, record.want
+        if copy is None or copy.policy != policy:
+            return None
+        resource = self.member.link.catalog.preferred(record.key.kind)
+        kept = want.recipe.kept if isinstance(want, Desired) else None
+        return Present(record.key, resource, copy.suspended, kept) if resource else None
 
     def _knows_every_copy(self, policy: str) -> bool:
         member = self.member
         tally = member.ledger.tallies.get(policy)
         busy = tally and (tally.queued or any(each.passing for each in tally.troubled.values()))
         return self._engine.is_planned(policy) and member.sweep.done and not busy
-
-    def _stamp(self) -> tuple[object, ...]:
-        planned = [self._engine.is_planned(policy) for policy in self.wanted()]
-        return self.member.ledger.revision, self.member.sweep.done, planned
-
-    def _poll_seconds(self) -> float:
-        """A pass reads the whole ledger, so a large one is read less often."""
-        copies = sum(tally.copies for tally in self.member.ledger.tallies.values())
-        return POLL_SECONDS + copies / COPIES_PER_SECOND
 
     async def _pause(self, count: int, seconds: float) -> None:
         await asyncio.sleep(POLL_SECONDS)

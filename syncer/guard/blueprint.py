@@ -92,6 +92,16 @@ def installed_names(objects: Iterable[Obj]) -> Names:
     return Names(frozenset(listed[_SCALING]), frozenset(listed[_DELETING]), lenient)
 
 
+def without_names(policy: Obj, names: frozenset[str]) -> Obj:
+    """A stored policy that lists names, less these."""
+    validations = [
+        validation | {"expression": expression}
+        for validation in policy["spec"]["validations"]
+        if (expression := cel.without(validation["expression"], names))
+    ]
+    return policy | {"spec": policy["spec"] | {"validations": validations}}
+
+
 def _by_marks(guard: Guard) -> Obj:
     was_copy, is_copy = _is_copy(guard, "oldObject"), _is_copy(guard, "object")
     forged = f"({is_copy} && !{was_copy})"

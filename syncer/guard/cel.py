@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 # A server refuses an expression of more than 100,000 characters. This leaves room for the rest.
 LIST_CHARACTERS = 50_000
@@ -57,3 +57,12 @@ def read_among(expression: str) -> tuple[list[str], str]:
         return json.loads(found[1]), expression[found.end() :]
     except ValueError:
         return [], ""
+
+
+def without(expression: str, names: Set[str]) -> str | None:
+    """With these names taken out of its first such test. None if that leaves no name."""
+    listed, _ = read_among(expression)
+    if names.isdisjoint(listed):
+        return expression
+    left = [name for name in listed if name not in names]
+    return _LIST.sub(lambda _: f" in {literal(left)}", expression, count=1) if left else None

@@ -3,10 +3,12 @@
 A Scale has no labels, a namespace or a CRD does not show what it holds, and a copy does not show
 that an autoscaler or a selector on the host frees some of its fields.
 
+Copies are counted one at a time, so a change costs the same however many there are.
 After a restart we learn of the copies bit by bit. Until all are known, the names that the guard
 already lists stay, so it neither opens up nor is written again.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -44,41 +46,88 @@ class Names:
 
 
 class Census:
-    def __init__(self, installed: Names) -> None:
-        self._inherited = self._last = installed
+    def __init__(self, installed: Names, permits: tuple[Permit, ...]) -> None:
+        self.permits = permits
+        # Listed by the guard that we found, and not yet seen on a copy.
+        self._unconfirmed = {*installed.unscalable, *installed.containers, *installed.lenient}
+        self._unscalable = set(installed.unscalable)
+        self._containers = Counter(dict.fromkeys(installed.containers, 0))
+        self._lenient = dict(installed.lenient)
+        self._counted: dict[Key, Present] = {}
+        self._names: Names | None = installed
 
-    def take(
-        self, copies: Iterable[Present], permits: tuple[Permit, ...], *, complete: bool
-    ) -> Names:
-        unscalable, containers, seen = set[str](), set[str](), set[str]()
-        lenient = {}
-        for copy in copies:
-            key, resource = copy.key, copy.resource
-            target, source = _target(resource, key.namespace, key.name), marks.source_mark(key)
-            seen.update((target, source))
-            if copy.suspended:
-                continue
-            containers.update(_holders(copy))
-            free = [each for p in permits if p.applies_to(key) for each in p.fields]
-            if copy.kept is None:
-                if source in self._last.lenient:
-                    lenient[source] = self._last.lenient[source]
-                    free += [] if target in self._last.unscalable else fields_of([table.REPLICAS])
-            elif more := tuple(each for each in fields_of(copy.kept) if each not in free):
-                lenient[source] = _confined(permits, more)
-                free += more
-            if "scale" in resource.subresources and not covers(free, table.REPLICAS):
-                unscalable.add(target)
-        old = Names() if complete else self._inherited
-        self._inherited = old = Names(
-            old.unscalable - seen,
-            old.containers - containers,
-            {source: test for source, test in old.lenient.items() if source not in seen},
-        )
-        self._last = Names(
-            old.unscalable | unscalable, old.containers | containers, {**old.lenient, **lenient}
-        )
-        return self._last
+    @property
+    def provisional(self) -> bool:
+        return bool(self._unconfirmed)
+
+    @property
+    def names(self) -> Names:
+        """The same object until a name changes."""
+        if self._names is None:
+            lists = frozenset(self._unscalable), frozenset(self._containers)
+            self._names = Names(*lists, dict(self._lenient))
+        return self._names
+
+    def count(self, key: Key, copy: Present | None) -> bool:
+        """Takes the latest word on a key, None for no copy. True if that changes the names."""
+        before = self._counted.get(key)
+        if copy == before:
+            return False
+        known = copy or before
+        assert known is not None
+        target, source = _target(known.resource, key.namespace, key.name), marks.source_mark(key)
+        was = target in self._unscalable, self._lenient.get(source)
+        self._unconfirmed.difference_update((target, source))
+        if copy:
+            self._counted[key] = copy
+        else:
+            del self._counted[key]
+        now = self._judge(copy, *was) if copy and not copy.suspended else (False, None)
+        (self._unscalable.add if now[0] else self._unscalable.discard)(target)
+        if now[1]:
+            self._lenient[source] = now[1]
+        else:
+            self._lenient.pop(source, None)
+        changed = self._hold(copy, +1) | self._hold(before, -1) | (now != was)
+        if changed:
+            self._names = None
+        return changed
+
+    def complete(self) -> None:
+        """Every copy has been counted, so a name that none of them confirmed is stale."""
+        for name in self._unconfirmed:
+            self._unscalable.discard(name)
+            self._containers.pop(name, None)
+            self._lenient.pop(name, None)
+            self._names = None
+        self._unconfirmed = set()
+
+    def _judge(self, copy: Present, unscalable: bool, test: str | None) -> tuple[bool, str | None]:
+        """Whether it is unscalable, and its lenient test, given what they were."""
+        free = [each for p in self.permits if p.applies_to(copy.key) for each in p.fields]
+        if copy.kept is None:
+            free += fields_of([table.REPLICAS]) if test and not unscalable else ()
+        else:
+            more = tuple(each for each in fields_of(copy.kept) if each not in free)
+            test = _confined(self.permits, more) if more else None
+            free += more
+        return "scale" in copy.resource.subresources and not covers(free, table.REPLICAS), test
+
+    def _hold(self, copy: Present | None, step: int) -> bool:
+        listed = len(self._containers)
+        for name in _holders(copy) if copy and not copy.suspended else ():
+            self._unconfirmed.discard(name)
+            self._containers[name] += step
+            if not self._containers[name]:
+                del self._containers[name]
+        return len(self._containers) != listed
+
+
+def names_of(copies: Iterable[Present]) -> Names:
+    census = Census(Names(), ())
+    for copy in copies:
+        census.count(copy.key, copy)
+    return census.names
 
 
 @lru_cache(maxsize=64)

@@ -53,17 +53,21 @@ class Keeper:
         ]
 
     async def survey(self) -> None:
-        """Stop watching. Asking first keeps 403s out of a member that never granted the rights."""
+        """Stop watching, and look once for leftovers."""
         while self._informers:
             self._informers.popitem()[1].cancel()
         if self._surveyed or not self.served:
             return
-        access = {"verb": "list", "group": POLICIES.group, "resource": POLICIES.plural}
-        answer = await self._review("authorization", "SelfSubjectAccessReview", access)
-        if answer.get("allowed"):
+        if await self.may_list():
             for obj in await list_guards(self._link.client, POLICIES, [self._owner]):
                 self._caches[POLICIES].objects[obj["metadata"]["name"]] = obj
         self._surveyed = True
+
+    async def may_list(self) -> bool:
+        """Asking first keeps 403s out of a member that never granted the rights."""
+        access = {"verb": "list", "group": POLICIES.group, "resource": POLICIES.plural}
+        answer = await self._review("authorization", "SelfSubjectAccessReview", access)
+        return bool(answer.get("allowed"))
 
     async def watch(self, tasks: Background) -> None:
         """Returns once every kind is listed, and raises whatever keeps one from it."""

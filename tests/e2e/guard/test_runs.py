@@ -14,11 +14,12 @@ from tests.support.guards import (
     guarded_policies,
     refusal,
     refuses_edit,
+    refuses_scale,
     rewrites_edit,
     wait_guarded,
     webhook_flags,
 )
-from tests.support.objects import configmap, policy
+from tests.support.objects import configmap, deployment, policy
 from tests.support.process import ROOT
 from tests.support.waiting import eventually
 
@@ -27,17 +28,21 @@ def test_runs_and_owners_lift_only_their_own(world, host, member, namespace):
     def flags(name):
         return "-n", namespace, "--kinds", "cm", "-l", f"for={name}", "--policy-name", name
 
+    def kept():
+        return [bool(refusal(member.delete, "cm", name, dryRun="All")) for name in "abc"]
+
     second = f"second-{namespace}"
     for name in "abc":
         host.create(configmap(name, labels={"for": name}))
     try:
         world.once(*flags("a"), "--guard", "Deny")
-        world.once(*flags("b"), "--guard", "Deny")
+        no_webhook = world.once(*flags("b"), "--guard", "Rewrite")
+        assert "is unguarded: Rewrite needs a webhook" in no_webhook.stdout
         world.once(*flags("c"), "--guard", "Deny", owner=second)
-        assert all(refuses_edit(member, "cm", name) for name in "abc")
+        assert kept() == [True, True, True]
 
         world.once(*flags("a"))
-        assert [refuses_edit(member, "cm", name) for name in "abc"] == [False, True, True]
+        assert kept() == [False, True, True]
         world.command("release", "--policy", "b", "--yes")
         assert guarded_policies(member, world.owner) == set()
         assert refuses_edit(member, "cm", "c")
@@ -48,6 +53,27 @@ def test_runs_and_owners_lift_only_their_own(world, host, member, namespace):
         wait_guarded(member, "cm", "c", False)
     finally:
         member.clean_up(second, [])
+
+
+def test_a_laptops_guard_lets_go_of_what_is_taken_over(world, host, member, namespace):
+    laptop = world.owner + marks.LOCAL_SUFFIX
+    host.create(deployment("early", replicas=0, labels={"moved": "yes"}))
+    host.create(deployment("late", replicas=0))
+    flags = "-n", namespace, "--kinds", "deploy"
+    try:
+        world.once(*flags, "--guard", "Deny", owner=laptop)
+        assert refuses_scale(member, "early")
+
+        world.start(*flags, "-l", "moved=yes")
+        eventually(lambda: refuses_scale(member, "early"), equals=False)
+        assert refuses_scale(member, "late")
+        assert refuses_edit(member, "deploy", "late")
+        assert refusal(member.delete, "ns", namespace, dryRun="All")
+
+        host.patch("deploy", "late", {"metadata": {"labels": {"moved": "yes"}}})
+        eventually(lambda: guard_objects(member, laptop), equals=[])
+    finally:
+        member.clean_up(laptop, [])
 
 
 def test_a_member_without_the_rights_syncs_and_says_why(world, host, member, namespace):
@@ -72,13 +98,6 @@ def test_a_member_without_the_rights_syncs_and_says_why(world, host, member, nam
     wait_guarded(member, "cm", "menu")
     eventually(lambda: run.metric("syncer_unguarded"), equals=0)
     world.settle(run)
-
-
-def test_rewrite_with_no_webhook_says_so_and_refuses_deletes(world, host, member, namespace):
-    host.create(configmap("menu"))
-    done = world.once("-n", namespace, "--kinds", "cm", "--guard", "Rewrite")
-    assert "is unguarded: Rewrite needs a webhook" in done.stdout
-    assert refusal(member.delete, "cm", "menu")
 
 
 def test_a_new_certificate_is_registered_and_an_outage_is_repaired(
