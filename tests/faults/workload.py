@@ -65,7 +65,7 @@ class Workload:
         value = base64.b64encode(str(self._serial).encode()).decode()
         patch = {"data": {"key": value}}
         if kind == "deployments":
-            patch = {"spec": {"minReadySeconds": self._serial}}
+            patch = {"spec": {"revisionHistoryLimit": self._serial}}
         self._patch(site, kind, name, patch)
 
     def _edit_and_undo(self, site, kind, name):
