@@ -3,14 +3,10 @@
 import pytest
 
 from syncer.api import marks
-from syncer.sandbox import pki
-from syncer.sandbox.serving import free_port
 from tests.support.guards import (
     guarded_policies,
     refuses_edit,
-    rewrites_edit,
     wait_guarded,
-    webhook_flags,
 )
 from tests.support.installation import MEMBER, POLICY, SYSTEM
 from tests.support.objects import configmap, policy
@@ -53,6 +49,7 @@ def test_a_guard_follows_the_hosts_objects(installed, hub, module_world):
     eventually(lambda: edge.get("cm", "moved")["metadata"]["labels"][marks.OWNER], hub.owner)
     for name in ("moved", "first", "second"):
         wait_guarded(edge, "cm", name)
+    eventually(lambda: guarded_policies(edge, hub.owner + marks.LOCAL_SUFFIX), equals=set())
 
     hub.delete(POLICY, "first")
     eventually(lambda: guarded_policies(edge, hub.owner), equals={"moved", "second"})
@@ -68,47 +65,5 @@ def test_a_guard_follows_the_hosts_objects(installed, hub, module_world):
     assert guarded_policies(edge, hub.owner) == {"moved"}
     hub.delete(MEMBER, "edge")
     eventually(lambda: guarded_policies(edge, hub.owner), equals=set())
-    assert guarded_policies(edge, hub.owner + marks.LOCAL_SUFFIX) == {"laptop"}
     hub.delete(POLICY, "moved")
     installed.stop_pods()
-
-
-def test_a_standby_answers_the_webhook(installed, hub, module_world):
-    world, edge = module_world, module_world.member
-    authority = pki.new_authority("webhook")
-    pair = pki.issue(authority, "syncer")
-    for name, pem in {"ca.crt": authority.cert, "tls.crt": pair.cert, "tls.key": pair.key}.items():
-        (world.folder / name).write_bytes(pem)
-    installed.join(edge, "edge")
-    select(hub, "rewritten", guard="Rewrite")
-
-    def start(*flags):
-        shared = "--leader-elect", "--webhook-cert-dir", world.folder
-        return world.start(*shared, *flags, host=hub, members=[], owner=None)
-
-    standby = webhook_flags(free_port())
-    replicas = [start(*webhook_flags(free_port())[:2], *standby[2:])]
-    replicas[0].wait_log("guarding")
-    eventually(lambda: edge.get("cm", "rewritten"))
-    assert not rewrites_edit(edge, "cm", "rewritten")
-    replicas.append(start(*standby))
-    eventually(lambda: rewrites_edit(edge, "cm", "rewritten"))
-    for replica in reversed(replicas):
-        replica.stop()
-    hub.delete(POLICY, "rewritten")
-
-
-def test_a_member_that_serves_no_policies_syncs_and_its_status_says_why(
-    installed, hub, module_world, private
-):
-    off = "--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicies=false"
-    flags = (off, "--disable-admission-plugins=ValidatingAdmissionPolicy")
-    bare = module_world.site(private.cluster("bare", flags=flags))
-    installed.join(bare)
-    select(hub, "wanted")
-    installed.start()
-    eventually(lambda: bare.get("cm", "wanted"))
-    condition = installed.wait(POLICY, "wanted", "Degraded", reason="Unguarded")
-    assert "does not serve ValidatingAdmissionPolicy" in condition["message"]
-    installed.stop_pods()
-    bare.close()

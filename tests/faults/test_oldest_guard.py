@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.e2e.guard.conftest import denied, rewritten  # noqa: F401
 from tests.e2e.guard.test_deny import *  # noqa: F403
 from tests.e2e.guard.test_rewrite import *  # noqa: F403
 
