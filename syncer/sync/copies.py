@@ -111,6 +111,16 @@ class Copies:
             watched = obj is not None and labels_of(obj).get(marks.OWNER) == self._settings.owner
             record.copy, record.unread = copy if watched else None, None
 
+    async def find_unlabelled(self, record: Record, resource: Resource) -> None:
+        """Losing our label takes a copy off the watch, which must not save it from removal."""
+        if record.copy or not record.was_ours or (record.removal and record.removal.done):
+            return
+        key, events = record.key, record.events
+        live = await self._link.client.find(resource.path(key))
+        if live and record.events == events and not live["metadata"].get("deletionTimestamp"):
+            ours = marks.is_copy(key, live) and self._settings.owner in marks.owners(key, live)
+            record.copy = self.read(record, live, resource) if ours else None
+
     def catch_up(self, record: Record, resource: Resource) -> None:
         if record.unread and not _is_undecided(record.want):
             record.copy = self.read(record, orjson.loads(record.unread), resource)

@@ -92,9 +92,11 @@ class Workers:
 
     async def _reconcile(self, record: Record, added: float) -> Outcome:
         place, key, want = self._place, record.key, record.want
+        resource = want.recipe.resource if isinstance(want, Desired) else place.resource(key.kind)
+        if isinstance(want, Skip) and resource:
+            await place.copies.find_unlabelled(record, resource)
         name = policy_of(record)
         policy = self._policy(name) if name else None
-        resource = want.recipe.resource if isinstance(want, Desired) else place.resource(key.kind)
         if policy is None or (resource is None and isinstance(want, Skip)):
             return NOTHING
         if isinstance(want, Desired) and want.policy is not policy:

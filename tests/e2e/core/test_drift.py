@@ -1,5 +1,7 @@
 """Whatever a member does to a copy, one write undoes it."""
 
+import signal
+
 import pytest
 
 from syncer.api import marks
@@ -162,6 +164,20 @@ def test_a_copy_held_by_a_finalizer_is_waited_for_and_then_restored(module_world
 
     member.patch("cm", "held", {"metadata": {"finalizers": None}})
     eventually(lambda: member.get("cm", "held")["metadata"]["uid"] != uid)
+
+
+def test_removing_our_label_does_not_save_a_copy_whose_source_has_gone(module_world, run):
+    world, member = module_world, module_world.member
+    world.host.create(configmap("revoked"))
+    eventually(lambda: member.get("cm", "revoked"))
+
+    # Frozen, so that it cannot put the label back first.
+    run.signal(signal.SIGSTOP)
+    world.host.delete("cm", "revoked")
+    member.patch("cm", "revoked", {"metadata": {"labels": None}})
+    run.signal(signal.SIGCONT)
+
+    eventually(lambda: member.find("cm", "revoked"), equals=None)
 
 
 def test_the_host_is_never_written_to(module_world, run):
