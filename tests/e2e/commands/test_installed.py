@@ -25,7 +25,7 @@ def shop(world, **spec):
 def hub(module_world, module_private):
     """A host with the manifests applied, a member and a policy. No controller runs yet."""
     world, member = module_world, module_world.member
-    with closing(world.site(module_private.cluster("host"))) as host:
+    with closing(world.site(module_private.cluster("host", controllers=False))) as host:
         host.ensure_namespace()
         host.kubectl("apply", "--server-side", "-n", SYSTEM, "-k", str(ROOT / "manifests"))
         kubeconfig = {"kubeconfig": member.syncer_kubeconfig.read_text()}
@@ -90,6 +90,16 @@ def test_a_config_previews_an_edit(module_cli, module_world, controller, flags):
     actions = {change["object"].rpartition("/")[2]: change["action"] for change in changes}
     assert actions == {"taken": "update", "token": "delete"}
     assert module_world.member.get("secret", "token")
+
+
+def test_prune_keeps_the_copies_of_an_invalid_policy(
+    module_cli, module_world, hub, controller, flags
+):
+    hub.apply(shop(module_world, overrides=[{"mergePatch": {"data": {"a": "${member.nmae}"}}}]))
+    pruned = module_cli("prune", *flags, "--policy", "shop", "--yes").stdout
+    assert module_world.member.find("cm", "menu") and "the policy is invalid" in pruned
+    hub.apply(shop(module_world))
+    eventually(lambda: hub.get(POLICY, "shop")["status"]["summary"]["conflict"], equals=1)
 
 
 def test_check_asks_about_the_controllers_service_account(module_cli, hub, flags):
