@@ -12,11 +12,11 @@ from syncer.api import marks
 from syncer.api.catalog import NAMESPACES, Resource
 from syncer.api.objects import Key, Obj
 from syncer.controller.mirror import SECRETS
+from syncer.controller.survey.rights import RBAC, delegation
 from syncer.guard.lifting import GUARD_RULES
 from syncer.plan.kinds import table
 from syncer.plan.kinds.local import TOKEN_SECRET
 
-RBAC = "rbac.authorization.k8s.io"
 ACCOUNTS = Resource("", "v1", "ServiceAccount", "serviceaccounts", True)
 ROLES = Resource(RBAC, "v1", "Role", "roles", True)
 BINDINGS = Resource(RBAC, "v1", "RoleBinding", "rolebindings", True)
@@ -127,12 +127,9 @@ def _copying(kinds: Iterable[Resource]) -> Iterator[Obj]:
         groups.setdefault(kind.group, []).append(kind.plural)
     for group, plurals in (groups or {"*": ["*"]}).items():
         yield _rule(group, plurals, _COPYING)
-    # RBAC refuses a role, or a binding to one, with rights that its writer does not hold.
     rbac = groups.get(RBAC, []) if kinds else ["roles", "clusterroles", "rolebindings"]
-    if roles := [plural for plural in rbac if plural.endswith("roles")]:
-        yield _rule(RBAC, roles, ["escalate"])
-    if any(plural.endswith("bindings") for plural in rbac):
-        yield _rule(RBAC, ["roles", "clusterroles"], ["bind"])
+    for verb, resources in delegation(rbac).items():
+        yield _rule(RBAC, resources, [verb])
     # A followed reference is kept for as long as a pod uses it.
     if any(table.row(kind.id).workload for kind in kinds) and "pods" not in groups.get("", ()):
         yield _rule("", ["pods"], ["list"])

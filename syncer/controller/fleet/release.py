@@ -6,7 +6,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from syncer.api import marks
-from syncer.api.selectors import parse_selector
 from syncer.controller.fleet.arguments import NO_MEMBER, without_selection
 from syncer.controller.fleet.clearing import (
     Choice,
@@ -18,7 +17,7 @@ from syncer.controller.fleet.clearing import (
 from syncer.controller.fleet.contact import connected
 from syncer.controller.fleet.steps import Action, Plan
 from syncer.controller.options import Options
-from syncer.controller.preview import KeyFilter, resolve_kind
+from syncer.controller.preview import key_filter
 from syncer.controller.session import Session, open_session
 from syncer.errors import InputError
 from syncer.kube.errors import KubeError
@@ -48,9 +47,8 @@ async def open_releasing(
     async with AsyncExitStack() as stack:
         opening = open_session(without_selection(options), strict=False)
         session = await stack.enter_async_context(opening)
-        choice = Choice(
-            owners_of(session), Action.RELEASE, policies or None, _filter(session, options)
-        )
+        narrowed = key_filter(options, session.host.catalog)
+        choice = Choice(owners_of(session), Action.RELEASE, policies or None, narrowed)
         whole, clearings = Plan(), []
 
         async def survey(setup: MemberSetup) -> Plan:
@@ -74,13 +72,6 @@ async def open_releasing(
         seen = {step.policy for step in whole.steps} | {guard.policy for guard in whole.guards}
         whole.warnings += [f"found no copy of policy {p}." for p in policies if p not in seen]
         yield Releasing(clearings, whole)
-
-
-def _filter(session: Session, options: Options) -> KeyFilter:
-    named = () if "*" in options.kinds else options.kinds
-    kinds = frozenset(kind for each in named for kind in resolve_kind(each, session.host.catalog))
-    selector = parse_selector(options.selector) if options.selector else None
-    return KeyFilter(options.namespaces, kinds, selector)
 
 
 def _chosen(session: Session, names: tuple[str, ...]) -> list[MemberSetup]:
