@@ -47,14 +47,13 @@ def command(
     Example:
       syncer join edge --member-context edge-admin --label env=prod -n shop
     """
-    from syncer.api.documents import read_bytes
     from syncer.cli.loop import run_async
-    from syncer.controller.fleet.arguments import parse_labels
+    from syncer.controller.fleet.arguments import parse_labels, read_authority
     from syncer.controller.fleet.credential import Address
     from syncer.controller.fleet.join import open_joining
 
-    authority = certificate_authority and read_bytes(certificate_authority).decode(errors="replace")
-    address = Address(server, tls_server_name, authority or None)
+    authority = read_authority(certificate_authority) if certificate_authority else None
+    address = Address(server, tls_server_name, authority)
 
     async def join() -> None:
         async with AsyncExitStack() as stack:

@@ -4,12 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from syncer.api import marks
+from syncer.api.documents import read_bytes
 from syncer.api.names import LABEL_KEY, LABEL_VALUE, Syntax
 from syncer.controller.flags import flag_members
 from syncer.controller.options import Options
 from syncer.errors import InputError
 from syncer.kube import kubeconfig
 from syncer.kube.credentials import Credentials
+from syncer.kube.fields import decode
 
 NO_MEMBER = (
     "the host has no members. Name one with --member-kubeconfig NAME=PATH or"
@@ -55,6 +57,14 @@ def parse_labels(given: tuple[str, ...]) -> dict[str, str]:
             raise InputError(f"--label: keys under {marks.PREFIX} are syncer's. Choose another.")
         labels[checked("--label", LABEL_KEY, key)] = checked("--label", LABEL_VALUE, value)
     return labels
+
+
+def read_authority(path: Path) -> str:
+    text = decode(read_bytes(path))
+    if "-----BEGIN CERTIFICATE-----" not in text or "PRIVATE KEY-----" in text:
+        # A key would be stored on the host, and printed by --dry-run.
+        raise InputError(f"--certificate-authority: {path} must hold PEM certificates, and no key.")
+    return text
 
 
 def checked(flag: str, syntax: Syntax, text: str) -> str:
