@@ -46,6 +46,7 @@ _ACTIONS = {
     "WouldRelease": Action.RELEASE,
 }
 _UNDECIDED = (WAITING_FOR_HOST, "Unproven", "Queued")
+_NO_POLICY = "There is no policy, so nothing was compared. Give -n, -A or --config, or apply one."
 _NO_DRY_RUN = "You may not make a dry run there, so the member's own defaults can show as changes."
 
 
@@ -74,6 +75,8 @@ class Differences:
 
 async def differences(preview: Preview) -> Differences:
     problems = general_findings(preview)
+    if not problems and not preview.engine.policies:
+        problems.append(Finding(NOTHING_SELECTED, _NO_POLICY))
     due: dict[Member, list[Record]] = {}
     for member, record in preview.records():
         if record.policy and not member.problem and not record.status.state.good:
