@@ -99,7 +99,11 @@ def command_line(command: str, options: Options) -> str:
         "--owner-id": [options.owner_id],
         "--system-namespace": [options.system_namespace],
     }
-    words = ["syncer", command, *(["-A"] if options.all_namespaces else [])]
+    switches = {
+        "-A": options.all_namespaces,
+        "--allow-unsafe-kubeconfig": options.allow_unsafe_kubeconfig,
+    }
+    words = ["syncer", command, *(flag for flag, given in switches.items() if given)]
     for flag, given in values.items():
         words += [word for value in given if value for word in (flag, str(value))]
     return shlex.join(words)
