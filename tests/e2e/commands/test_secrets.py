@@ -53,7 +53,11 @@ def test_values_stay_hidden_and_the_keys_that_differ_are_named(
     world.command("status", *flags, *debug, "-o", "json")
     story = world.command("explain", "secret/rotated", *flags, *debug).stdout
     world.command("check", *flags, *debug)
+    assert "Secret/" in world.command("prune", *flags, *debug, "--dry-run").stdout
+    world.command("prune", *flags, *debug, "--yes", "-o", "yaml")
+    assert member.find("secret", "gone") is None
     world.once(*flags, *debug, expect=1)
+    assert "failed Secret/" in world.command("release", "--all", *debug, "--yes", expect=1).stdout
     broken = {"mergePatch": {"stringData": {"token": f"{VALUES['merged']}${{oops"}}}
     wrong = {"jsonPatch": [{"op": "ad", "path": "/data/a", "value": encoded("patched")}]}
     world.cli("validate", *config(broken, wrong), expect=2)

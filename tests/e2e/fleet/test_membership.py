@@ -91,14 +91,14 @@ def assert_gone(account, site):
 
 
 def test_join_can_be_previewed_and_repeated_but_not_mixed_up(world, hub, member, syncer):
-    join = "join", "edge", *as_admin(member)
+    join = "join", "edge", *as_admin(member), "--log-level", "debug"
     printed = syncer(*join, "--dry-run").stdout
     assert [obj["kind"] for obj in yaml.safe_load_all(printed)][-2:] == ["Secret", "MemberCluster"]
     assert "token: TOKEN" in printed and member.writes() == hub.writes() == []
 
     joined = syncer(*join)
     token = stored_token(hub)
-    assert "escalate: roles" in joined.stdout and token not in joined.output
+    assert "escalate: roles" in joined.stdout
     member.forget_requests()
     syncer(*join)
     assert member.writes() == [] and stored_token(hub) == token
@@ -106,6 +106,18 @@ def test_join_can_be_previewed_and_repeated_but_not_mixed_up(world, hub, member,
     assert "already the member edge" in twice.stderr
     assert "another cluster" in syncer("join", "edge", *as_admin(world.members[1]), expect=2).stderr
     assert "--copies" in syncer("unjoin", "edge", expect=2).stderr
+
+    admin = yaml.safe_load(member.syncer_kubeconfig.read_text())["users"][0]["user"]
+    (with_key := world.folder / "ca.pem").write_bytes(
+        b"".join(map(base64.b64decode, admin.values()))
+    )
+    assert "no key" in syncer(*join, "--certificate-authority", with_key, expect=2).stderr
+    syncer(*join, "--dry-run", "-o", "json")
+    syncer("unjoin", "edge", "--dry-run", "--log-level", "debug")
+    stored = hub.get("Secret", "member-edge", SYSTEM)["data"]["kubeconfig"]
+    everything = "".join(process.output for process in world.cli.processes)
+    for hidden in (token, base64.b64encode(token.encode()).decode(), stored, *admin.values()):
+        assert hidden not in everything
 
 
 def test_a_controller_syncs_through_a_joined_credential_until_unjoin(
@@ -212,6 +224,10 @@ def test_a_member_that_is_gone_leaves_only_by_force(hub, members, syncer):
     assert not hub.get("MemberCluster", "edge")["spec"].get("suspend")
     assert account.name in syncer("unjoin", "edge", "--force").stderr
     assert hub.list("MemberCluster") == hub.list("Secret", SYSTEM) == []
+
+
+def test_diff_says_when_the_host_has_no_policy(member, syncer):
+    assert "There is no policy" in syncer("diff", *as_admin(member)).stderr
 
 
 def test_the_host_is_never_treated_as_a_member(hub, syncer):
