@@ -118,11 +118,12 @@ class Publisher:
         return [(draft, value) for draft, value in changes if draft.uid not in waiting]
 
     def _warmed_up(self, drafted: list[Draft]) -> list[Draft]:
-        """Leaves out what is only passing, where this generation already has a status."""
+        """Leaves out what is only passing, where the stored status answers the same question."""
         passing = {
             draft.uid
             for draft in drafted
             if draft.stored.get("observedGeneration") == draft.generation
+            and status.same_members(draft.stored, draft.fields)
             and (not draft.known or (draft.progressing and draft.uid not in self._warm))
         }
         waiting = passing - self._warming.overdue(passing)

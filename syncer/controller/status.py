@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from syncer.api import status as api
-from syncer.api.objects import Obj
+from syncer.api.objects import Obj, dig
 from syncer.plan.states import Problem, State
 from syncer.sync.report import FIRST_FEW, PolicyReport, Share
 from syncer.telemetry.text import printable, shorten
@@ -112,6 +112,17 @@ def same_facts(one: object, other: object) -> bool:
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(same_facts, one, other))
     return one == other
+
+
+def same_members(one: Obj, other: Obj) -> bool:
+    """Whether two statuses are about the same members, as far as they tell."""
+
+    def members(status: Obj) -> object:
+        count = dig(status, "summary", "members")
+        names = {member["name"] for member in status.get("members", ())}
+        return names if len(names) == count else count
+
+    return members(one) == members(other)
 
 
 def counts(shares: Iterable[Share]) -> dict[str, int]:

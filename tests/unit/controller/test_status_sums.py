@@ -91,3 +91,14 @@ def test_only_the_wording_is_no_new_fact():
     assert status.same_facts(down("Unreachable", "request 1"), down("Unreachable", "request 2"))
     assert not status.same_facts(down("Unreachable", "no"), down("BadCredentials", "no"))
     assert not status.same_facts(stored_by_holder(FINE), stored_by_holder(TROUBLED))
+
+
+def test_a_status_does_not_stand_in_for_one_about_other_members():
+    def about(*names, share=FINE):
+        return status.policy_status(report(**dict.fromkeys(names, share)), slow=False)[0]
+
+    fleet = [f"edge-{number}" for number in range(60)]
+    assert status.same_members(about("a", "b"), about("a", "b", share=Share(known=False)))
+    assert not status.same_members(about("a"), about("a", "b"))
+    assert not status.same_members(about("a"), about("b"))
+    assert not status.same_members(about(*fleet), about(*fleet, "new"))
