@@ -1,4 +1,4 @@
-"""The chart with `shard: true`, over four real members. Each test builds on the last."""
+"""The chart with `shard: true`, over four real, guarded members. Each test builds on the last."""
 
 import threading
 import time
@@ -8,6 +8,7 @@ import pytest
 
 from syncer.controller.shard import share_of
 from syncer.sandbox.cluster import ClusterSpec
+from tests.support.guards import guard_objects, refuses_edit, wait_guarded
 from tests.support.installation import MEMBER, POLICY, SYSTEM, open_installation
 from tests.support.objects import configmap, policy
 from tests.support.waiting import eventually
@@ -35,10 +36,17 @@ def fleet(module_world, clusters, sites):
             fleet.join(site)
         for number in range(SOURCES):
             fleet.host.create(configmap(f"cm-{number}"))
-        fleet.host.create(policy(module_world.namespace, name="all"))
+        fleet.host.create(policy(module_world.namespace, name="all", guard="Deny"))
         fleet.start()
         yield fleet
+        fleet.stop_pods()
+        for site in sites.values():
+            site.clean_up(owner(fleet), [])
         assert fleet.refused() == []
+
+
+def owner(fleet):
+    return fleet.host.get("Namespace", "kube-system")["metadata"]["uid"]
 
 
 def running(fleet):
@@ -75,11 +83,16 @@ def assert_only_the_change_was_written(fleet, sites, value):
     fleet.wait(POLICY, "all")
     for site in sites.values():
         assert [(write.verb, write.name) for write in site.writes()] == [("update", "cm-0")]
+        assert refuses_edit(site, "cm", "cm-0")
 
 
 def test_scaling_up_moves_members_only_to_the_newcomer_and_writes_nothing(fleet, sites):
     fleet.wait(POLICY, "all")
     before = divided(fleet, sites)
+    for name, site in sites.items():
+        fleet.pods[0].wait_log("guarding", member=name)
+        wait_guarded(site, "cm", "cm-0")
+    fleet.wait_renewals(1)
     forget_requests(sites)
     # Identities are random, so a newcomer may win no member; then another is tried.
     while len(running(fleet)) < 3 or len(set(before.values())) < 2:
@@ -128,6 +141,18 @@ def test_a_second_name_for_a_cluster_is_refused_on_any_shard(fleet, sites):
     fleet.host.delete(MEMBER, twin)
     eventually(lambda: fleet.host.find("Lease", f"syncer-member-{twin}", SYSTEM), equals=None)
     assert_only_the_change_was_written(fleet, sites, "no twin")
+
+
+def test_deleting_a_member_lifts_its_guard_alone(fleet, sites):
+    fleet.host.delete(MEMBER, "fourth")
+    eventually(lambda: guard_objects(sites["fourth"], owner(fleet)), equals=[])
+    assert len(sites["fourth"].list("cm", labels="round=2")) == SOURCES
+    assert refuses_edit(sites["third"], "cm", "cm-0")
+    wait_guarded(sites["fourth"], "cm", "cm-0", False)
+    fleet.add_member("fourth")
+    divided(fleet, sites)
+    wait_guarded(sites["fourth"], "cm", "cm-0")
+    fleet.wait_renewals(2)
 
 
 def test_a_lease_is_kept_until_the_writes_in_flight_have_ended(fleet, sites, webhooks):
