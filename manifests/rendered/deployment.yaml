@@ -25,6 +25,8 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   replicas: 2
+  # /readyz answers before the host does, so a pod that fails at its start must not count yet.
+  minReadySeconds: 15
   selector:
     matchLabels:
       app.kubernetes.io/name: cluster-syncer

@@ -6,6 +6,8 @@ metadata:
   labels: {{- include "syncer.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  # /readyz answers before the host does, so a pod that fails at its start must not count yet.
+  minReadySeconds: 15
   selector:
     matchLabels: {{- include "syncer.selector" . | nindent 6 }}
   template:
