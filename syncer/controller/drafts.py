@@ -52,7 +52,7 @@ def drafts(engine: Engine, inputs: Inputs, role: Role, slow: Collection[str]) ->
     if not role.leads():
         return
     policies = inputs.host_policies.objects if inputs.host_policies else {}
-    for name, total in totals(engine, inputs, role, reports).items():
+    for name, total in _totals(engine, inputs, role, reports).items():
         if _is(policies.get(name), total.uid):
             known = total.known and all(share.known for share in total.members.values())
             fields, verdicts = status.policy_status(total, slow=name in slow)
@@ -64,15 +64,24 @@ def drafts(engine: Engine, inputs: Inputs, role: Role, slow: Collection[str]) ->
                 yield Draft(resource, obj, generation, *status.refused_status(problem))
 
 
-def totals(
+def _totals(
     engine: Engine, inputs: Inputs, role: Role, reports: Mapping[str, PolicyReport]
 ) -> Mapping[str, PolicyReport]:
-    """The engine's `reports`, over all members. Only the leader has them."""
-    if not role.leads():
-        return {}
+    """The engine's `reports`, over all members."""
     members = inputs.host_members.objects if inputs.host_members else {}
     elsewhere = [each.resource for each in inputs.members if each.name not in engine.setups]
     return with_other_shards(reports, engine.resources, elsewhere, members, role.holders())
+
+
+def readiness(
+    engine: Engine, inputs: Inputs, role: Role, reports: Mapping[str, PolicyReport]
+) -> dict[str, bool]:
+    """Of every policy, those that we refuse to run included. Only the leader knows."""
+    if not role.leads():
+        return {}
+    refused = {name: False for kind, name in inputs.invalid if kind == POLICIES.kind}
+    summed = _totals(engine, inputs, role, reports)
+    return {name: total.ready for name, total in summed.items()} | refused
 
 
 def _is(obj: Obj | None, uid: str) -> bool:

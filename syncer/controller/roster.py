@@ -105,6 +105,18 @@ class Roster:
         return [Key(LEASES.id, self._namespace, name) for name in self.seen]
 
 
+async def warn_of_leader(host: Link, namespace: str) -> None:
+    """For a run that takes the host's policies without asking for the Lease."""
+    with suppress(KubeError):
+        lease = await host.client.get(LEASES.path(Key(LEASES.id, namespace, LEADER)), timeout=2)
+        if holder := dig(lease, "spec", "holderIdentity"):
+            log.warning(
+                "another controller holds the Lease for these policies. If it is running, both"
+                " will write the same copies and status. Stop it, or add --leader-elect.",
+                holder=holder,
+            )
+
+
 async def outwait_shards(host: Link, namespace: str) -> None:
     """For a new leader without --shard, as while a rollout turns the flag off.
 

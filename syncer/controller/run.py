@@ -11,12 +11,12 @@ from functools import partial
 import structlog
 
 from syncer.controller import startup
-from syncer.controller.drafts import totals
+from syncer.controller.drafts import readiness
 from syncer.controller.guarding import Guarding, open_guarding
 from syncer.controller.options import Options, RunOptions
 from syncer.controller.publisher import Publisher
 from syncer.controller.role import Role, sole
-from syncer.controller.roster import LEADER, local_lease, outwait_shards
+from syncer.controller.roster import LEADER, local_lease, outwait_shards, warn_of_leader
 from syncer.controller.serving import serving_metrics
 from syncer.controller.session import Session, open_session
 from syncer.controller.settling import PATIENCE_SECONDS, Reports, settle
@@ -61,6 +61,8 @@ async def _started(
         guarding = await stack.enter_async_context(open_guarding(session, run))
         host, owner = session.host.client.server, session.settings.owner
         log.info("started", host=host, owner=owner, identity=identity)
+        if not (run.leader_elect or run.shard or session.inputs.policies_are_local):
+            await warn_of_leader(session.host, session.settings.system_namespace)
         yield session, guarding
 
 
@@ -79,7 +81,7 @@ async def _working(
             tasks.create_task(publisher.run(engine))
             tasks.create_task(startup.refuse_flag_members(session, engine))
             tasks.create_task(guarding.keep(engine))
-            with exported(engine, partial(totals, engine, session.inputs, role)):
+            with exported(engine, partial(readiness, engine, session.inputs, role)):
                 yield engine
 
 

@@ -8,14 +8,14 @@ from syncer.sync.engine import Engine
 from syncer.sync.report import PolicyReport, report
 from syncer.telemetry.metrics import Metrics
 
-Totals = Callable[[Mapping[str, PolicyReport]], Mapping[str, PolicyReport]]
+Readiness = Callable[[Mapping[str, PolicyReport]], Mapping[str, bool]]
 
 
 @contextmanager
-def exported(engine: Engine, totals: Totals) -> Iterator[None]:
-    """`totals` adds the members that this engine does not have."""
+def exported(engine: Engine, readiness: Readiness) -> Iterator[None]:
+    """`readiness` also knows of the members and policies that this engine does not have."""
     metrics = engine.metrics
-    metrics.before_scrape.append(refresh := lambda: _refresh(engine, totals))
+    metrics.before_scrape.append(refresh := lambda: _refresh(engine, readiness))
     try:
         yield
     finally:
@@ -34,14 +34,14 @@ def _clear(metrics: Metrics) -> None:
         gauge.clear()
 
 
-def _refresh(engine: Engine, totals: Totals) -> None:
+def _refresh(engine: Engine, readiness: Readiness) -> None:
     metrics = engine.metrics
     _clear(metrics)
     for name in engine.setups:
         metrics.member_up.labels(name).set(name in engine.members and engine.members[name].link.up)
     reports = report(engine, most_problems=0)
-    for policy in totals(reports).values():
-        metrics.policy_ready.labels(policy.name).set(policy.ready)
+    for name, ready in readiness(reports).items():
+        metrics.policy_ready.labels(name).set(ready)
     for policy in reports.values():
         for member, share in policy.members.items():
             metrics.unhealthy.labels(member, policy.name).set(share.unhealthy)

@@ -25,6 +25,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.policy }} is out of sync on {{ $labels.member }}. Run syncer status."
+      # Later than the others: it is for the causes that leave no troubled copy to count.
+      - alert: SyncerPolicyNotReady
+        expr: max by (policy) (syncer_policy_ready) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.policy }} is not ready. Its status has the cause."
       - alert: SyncerRemovalsHeld
         expr: sum by (member, policy) (syncer_copies{state="Held"}) > 0
         for: 5m

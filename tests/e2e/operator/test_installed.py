@@ -3,12 +3,14 @@
 import json
 import shutil
 import subprocess
+from contextlib import closing
 from itertools import pairwise
 from urllib.parse import urlencode
 
 import pytest
 import yaml
 
+from manifests.render import CHART
 from syncer.api import marks
 from syncer.sandbox.serving import free_port
 from tests.support.installation import MEMBER, NAME, POLICY, SYSTEM, fetch
@@ -73,6 +75,14 @@ def test_it_takes_over_from_a_laptop_run_which_yields(installed, laptop, select,
     assert [write.verb for write in edge.writes(name="moved", code=200)] == ["update"] * 2
 
 
+def test_a_run_that_takes_no_lease_warns_of_the_leader(installed, pod, module_world):
+    installed.wait(MEMBER, "edge")
+    with closing(module_world.site(installed.host.cluster)) as host:
+        rival = module_world.start(host=host, members=[], owner=None)
+    rival.wait_log("another controller holds the Lease", holder=pod.identity)
+    rival.stop()
+
+
 def test_ready_waits_for_the_copies_of_this_generation(installed, select, edge, webhooks):
     host, label = installed.host, {"metadata": {"labels": {"round": "2"}}}
     select("shop")
@@ -130,7 +140,7 @@ def test_status_goes_on_under_an_older_crd_that_drops_a_field(installed, select)
     host.patch("crd", crd, {"spec": spec})
 
 
-def test_an_invalid_spec_is_reported_and_its_copies_stay(installed, select, edge):
+def test_an_invalid_spec_is_reported_and_its_copies_stay(installed, pod, select, edge):
     installed.host.create(configmap("typo", labels={"test": "typo"}))
     select("typo")
     installed.wait(POLICY, "typo")
@@ -138,6 +148,9 @@ def test_an_invalid_spec_is_reported_and_its_copies_stay(installed, select, edge
     refusal = installed.wait(POLICY, "typo", value="False", reason="InvalidSpec")
     assert "spec.overrides[0].mergePatch" in refusal["message"]
     assert edge.get("cm", "typo")["data"] == {"key": "value"}
+    scraper = installed.host.cluster.admin_token
+    _, page = fetch(f"https://127.0.0.1:{pod.ports['metrics']}/metrics", scraper)
+    assert 'syncer_policy_ready{policy="typo"} 0.0' in page
     select("typo", overrides=[{"mergePatch": {"data": {"where": "${member.name}"}}}])
     installed.wait(POLICY, "typo")
     assert edge.get("cm", "typo")["data"]["where"] == "edge"
@@ -233,7 +246,9 @@ def test_a_broken_member_says_why_harms_no_other_and_recovers(installed, pod, se
 
 
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="needs Debian's prometheus package")
-def test_prometheus_scrapes_with_the_reader_role(installed, pod, tmp_path, process_records):
+def test_prometheus_scrapes_with_the_reader_role_and_fills_the_dashboard(
+    installed, pod, select, edge, tmp_path, process_records
+):
     host, target = installed.host, f"127.0.0.1:{pod.ports['metrics']}"
     for name in ("prometheus", "stranger"):
         host.create(build("v1", "ServiceAccount", name, {"namespace": SYSTEM}))
@@ -242,6 +257,16 @@ def test_prometheus_scrapes_with_the_reader_role(installed, pod, tmp_path, proce
     host.create(build(f"{RBAC}/v1", "ClusterRoleBinding", "read", roleRef=role, subjects=[reader]))
     assert fetch(f"https://{target}/metrics")[0] == 401
     assert fetch(f"https://{target}/metrics", host.token("stranger", SYSTEM))[0] == 403
+
+    # Drift that stays gives every panel something to show.
+    host.create(configmap("shown", labels={"test": "shown"}))
+    select("shown", onDrift="Report")
+    installed.wait(POLICY, "shown")
+    edge.patch("cm", "shown", {"data": {"key": "mine"}})
+    dashboard = (CHART / "files/dashboard.json").read_text()
+    for variable, value in {"$job": NAME, "$member": "edge", "$__rate_interval": "1m"}.items():
+        dashboard = dashboard.replace(variable, value)
+    queries = [each["expr"] for p in json.loads(dashboard)["panels"] for each in p["targets"]]
 
     job = {
         "job_name": NAME,
@@ -268,5 +293,6 @@ def test_prometheus_scrapes_with_the_reader_role(installed, pod, tmp_path, proce
             process_records.record("prometheus", prometheus.pid, command)
             eventually(lambda: values('syncer_member_up{member="edge"}'), equals=["1"])
             assert values("leader_election_master_status") == ["1"]
+            eventually(lambda: [query for query in queries if not values(query)], equals=[])
         finally:
             prometheus.kill()

@@ -51,6 +51,16 @@ tests:
           - {labels: '{alertname="SyncerCopiesOutOfSync", member="a"}', value: 1}
           - {labels: '{alertname="SyncerRemovalsHeld", member="b"}', value: 1}
 
+  - name: a policy stays unready, with no troubled copy
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'syncer_policy_ready{policy="typo"}', values: 0x40}
+      - {series: 'syncer_policy_ready{policy="busy"}', values: 0x20 1 0x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 29m}
+      - {expr: *firing, eval_time: 32m, exp_samples: [{labels: '{alertname="SyncerPolicyNotReady"}', value: 1}]}
+
   - name: changes turn slow
     interval: 1m
     input_series:
