@@ -10,7 +10,7 @@ from syncer.controller.inputs import Inputs
 from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.role import Role
 from syncer.controller.status import Verdict
-from syncer.controller.totals import with_other_shards
+from syncer.controller.totals import with_other_shards, with_refused_member
 from syncer.sync.engine import Engine
 from syncer.sync.report import PolicyReport, member_problem, report
 
@@ -70,7 +70,11 @@ def _totals(
     """The engine's `reports`, over all members."""
     members = inputs.host_members.objects if inputs.host_members else {}
     elsewhere = [each.resource for each in inputs.members if each.name not in engine.setups]
-    return with_other_shards(reports, engine.resources, elsewhere, members, role.holders())
+    summed = with_other_shards(reports, engine.resources, elsewhere, members, role.holders())
+    for name, obj in members.items():
+        if problem := inputs.invalid.get((MEMBERS.kind, name)):
+            summed = with_refused_member(summed, engine.resources, obj, problem)
+    return summed
 
 
 def readiness(

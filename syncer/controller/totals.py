@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from syncer.api.member import MemberCluster
-from syncer.api.objects import Key, Obj, dig
+from syncer.api.objects import Key, Obj, dig, labels_of
 from syncer.api.policy import ClusterSyncPolicy
 from syncer.plan.states import Problem, State, Status
 from syncer.sync.report import PolicyReport, Share
@@ -42,6 +42,22 @@ def with_other_shards(
             elif policies[policy].spec.members.matches(name, labels):
                 shares[policy][name] = Share(known=False)
     return {name: replace(report, members=shares[name]) for name, report in reports.items()}
+
+
+def with_refused_member(
+    reports: Mapping[str, PolicyReport],
+    policies: Mapping[str, ClusterSyncPolicy],
+    member: Obj,
+    problem: Problem,
+) -> dict[str, PolicyReport]:
+    """No replica runs a member whose spec is invalid, but the policies that select it need it."""
+    name, labels = member["metadata"]["name"], labels_of(member)
+    return {
+        policy: replace(report, members={**report.members, name: Share(down=problem)})
+        if policies[policy].spec.members.matches(name, labels)
+        else report
+        for policy, report in reports.items()
+    }
 
 
 def _down(stored: Obj) -> Problem | None:

@@ -14,7 +14,7 @@ from manifests.render import CHART
 from syncer.api import marks
 from syncer.sandbox.serving import free_port
 from tests.support.installation import MEMBER, NAME, POLICY, SYSTEM, fetch
-from tests.support.objects import build, configmap, deployment, policy
+from tests.support.objects import API_VERSION, build, configmap, deployment, policy
 from tests.support.site import RBAC
 from tests.support.waiting import eventually
 
@@ -154,6 +154,22 @@ def test_an_invalid_spec_is_reported_and_its_copies_stay(installed, pod, select,
     select("typo", overrides=[{"mergePatch": {"data": {"where": "${member.name}"}}}])
     installed.wait(POLICY, "typo")
     assert edge.get("cm", "typo")["data"]["where"] == "edge"
+
+
+def test_a_member_with_an_invalid_spec_keeps_its_policies_from_ready(installed, select):
+    host, crd = installed.host, "memberclusters.clustersyncer.io"
+    host.create(configmap("newer", labels={"test": "newer"}))
+    select("newer", members=["edge", "newer"])
+    installed.wait(POLICY, "newer")
+    # As under the CRD of a later version.
+    field = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/later"
+    host.patch("crd", crd, [{"op": "add", "path": field, "value": {"type": "string"}}])
+    spec = {"kubeconfig": {"secretRef": {"name": "newer"}}, "later": "yes"}
+    eventually(lambda: host.apply(build(API_VERSION, MEMBER, "newer", spec=spec))["spec"]["later"])
+    installed.wait(MEMBER, "newer", value="False", reason="InvalidSpec")
+    installed.wait(POLICY, "newer", value="False", reason="InvalidSpec")
+    host.delete(MEMBER, "newer")
+    installed.wait(POLICY, "newer")
 
 
 def test_drift_conflicts_and_held_deletes_are_events(installed, select, edge):
