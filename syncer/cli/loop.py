@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import structlog
 
+from syncer.cli import memory
+
 _Result = TypeVar("_Result")
 
 
@@ -23,6 +25,7 @@ def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
 
     async def until_signalled() -> _Result:
         asyncio.get_running_loop().set_exception_handler(_report)
+        memory.keep_flat()
         task = asyncio.ensure_future(work)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop, task, number)
