@@ -38,7 +38,9 @@ def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
 
 
 def _report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """uvloop takes a TLS handshake that we cancelled for a fatal error."""
+    """uvloop reports how a TLS handshake ended even when we had cancelled it."""
     error = context.get("exception")
-    if not (isinstance(error, RuntimeError) and str(error).endswith("the handler is closed")):
+    abandoned = isinstance(error, OSError) and not isinstance(context.get("future"), asyncio.Task)
+    closed = isinstance(error, RuntimeError) and str(error).endswith("the handler is closed")
+    if not (abandoned or closed):
         loop.default_exception_handler(context)

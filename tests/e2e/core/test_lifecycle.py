@@ -55,7 +55,12 @@ def test_metrics_and_probes_need_no_member(world, host, member):
     assert [run.metric("syncer_member_up", member=name) for name in (member.name, "down")] == [1, 0]
     assert run.metric("syncer_writes_total", member=member.name) == len(member.writes()) == 3
     assert run.metric("syncer_sync_latency_seconds_count") == 2
-    assert run.metric("rest_client_requests_total", method="POST", code="201") == 3
+    eventually(
+        lambda: (
+            run.metric("rest_client_requests_total", method="POST", code="201")
+            == len(member.requests(verb="create", code=201))
+        )
+    )
     assert run.metric("workqueue_adds_total", name=member.name) >= 2
     assert run.metric("process_resident_memory_bytes") > 0
 

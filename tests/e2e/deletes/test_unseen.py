@@ -42,7 +42,7 @@ def test_a_misspelt_kind_holds_even_one_copy_among_many(scene):
 
     scene.select("ConfigMpa", "ServiceAccount")
     scene.wait(Synced=5, Held=1)
-    assert scene.warning("UnknownKind")["state"] == "Held"
+    scene.stage.run.wait_log(policy=scene.name, reason="UnknownKind", state="Held")
     assert scene.deletes() == []
 
 
