@@ -42,10 +42,10 @@ def draw(figures):
         for label, name, ours in bars:
             y += ROW
             value, unit = rows[name]["value"], rows[name]["unit"]
-            length, colour = LONGEST_BAR * value / largest, "#1f6feb" if ours else "#9aa4af"
+            length, fill = LONGEST_BAR * value / largest, "#1f6feb" if ours else "#9aa4af"
             shapes += [
                 f'<text x="{LABELS - 8}" y="{y}" text-anchor="end">{label}</text>',
-                f'<rect x="{LABELS}" y="{y - 14}" width="{length:.0f}" height="18" fill="{colour}"/>',
+                f'<rect x="{LABELS}" y="{y - 14}" width="{length:.0f}" height="18" fill="{fill}"/>',
                 f'<text x="{LABELS + length + 6:.0f}" y="{y}">{value:.1f} {unit}</text>',
             ]
         y += 8
