@@ -29,6 +29,7 @@ BENCHMARKS = {
     "churn": churn.deployments,
     "members": fleet.members,
     "policies": fleet.policies,
+    "watches": fleet.watches,
     "guard": guard.overhead,
 }
 

@@ -1,10 +1,10 @@
-"""Whether our cost per copy grows with the members, or our cost per change with the policies."""
+"""How our cost grows with members, with policies and with watches."""
 
 import asyncio
 
 from tests.bench.bare import configmaps
 from tests.bench.figures import MIB, Figure, Samples
-from tests.bench.lab import last_of, sources
+from tests.bench.lab import USER, last_of, sources, until
 from tests.bench.latency import seen_after
 from tests.support.objects import policy
 
@@ -12,6 +12,7 @@ SOURCES = 500
 POLICIES = 200
 SOURCES_PER_POLICY = 10
 CHANGES = 200
+WATCHED_NAMESPACES = 8
 
 
 async def members(lab):
@@ -60,4 +61,30 @@ async def policies(lab):
         Figure("CPU per host change, 1 policy", one * 1000, "ms"),
         Figure(f"CPU per host change, {POLICIES} policies", many * 1000, "ms"),
         Figure(f"{POLICIES} policies / 1 policy", many / one, "x", 1.5),
+    ]
+
+
+async def watches(lab):
+    """The host has a watch per kind and namespace, up to a few namespaces."""
+    lab.start(members=1)
+    samples, teams = Samples(), [f"team-{n}" for n in range(WATCHED_NAMESPACES)]
+    await lab.fill(teams[0], sources(1))
+    for _ in lab.rounds:
+        for name, namespaces in (("few", teams[:1]), ("many", teams)):
+            audit = lab.host.cluster.audit_log()
+            async with lab.syncer("-n", ",".join(namespaces)) as run:
+                await run.synced(1)
+                await until(lambda run=run: run.metric("syncer_policy_ready"))
+                await asyncio.sleep(1)
+                count = len(audit.reads(user=USER, verb="watch"))
+                samples.add(**{name: count, f"{name}_rss": run.memory, f"{name}_cpu": run.cpu})
+
+    def per_watch(what):
+        return (samples[f"many_{what}"] - samples[f"few_{what}"]) / (
+            samples["many"] - samples["few"]
+        )
+
+    return [
+        Figure("memory per watch", per_watch("rss") / 1024, "KiB"),
+        Figure("CPU to list a kind and open its watch", per_watch("cpu") * 1000, "ms"),
     ]
