@@ -12,5 +12,5 @@ def require_extra() -> None:
     if missing := [name for name in ("kubernetes", "psutil", "rattler") if not find_spec(name)]:
         raise SyncerError(
             f"Local clusters need the `sandbox` extra (missing: {', '.join(missing)}). "
-            "Install it with: pip install 'cluster-syncer[sandbox]'"
+            "Install it from a clone with: pip install '.[sandbox]'"
         )

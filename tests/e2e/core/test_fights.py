@@ -42,7 +42,7 @@ def test_a_fight_backs_off_and_keep_on_member_ends_it(world, host, member):
         pauses = [(later - earlier).total_seconds() for earlier, later in pairwise(repairs)]
         assert all(pause >= 0.1 * 2**step for step, pause in enumerate(pauses[4:9]))
 
-        # A host change does not wait its turn.
+        # A host change still gets through.
         host.patch("deploy", "worker", {"metadata": {"labels": {"new": "yes"}}})
         run.wait_log(event="updated", why="host change")
 
