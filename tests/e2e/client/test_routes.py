@@ -35,7 +35,9 @@ async def test_a_proxy_carries_everything_and_is_never_bypassed(connect, kind):
     proxy, port = await connect.enter(kind()), connect.site.cluster.port
     route = {"server": f"https://localhost:{port}", "proxy_url": proxy.url}
     data = connect.write(**route, tls_server_name="127.0.0.1").read_bytes()
-    far, near = connect.client_for(from_secret("edge", data)), connect.client()
+    # Neither follows the file, which is rewritten below.
+    direct = connect.write().read_bytes()
+    far, near = (connect.client_for(from_secret("edge", each)) for each in (data, direct))
     await connect.prove(near)
     assert proxy.asked == []
     await connect.prove(far)
