@@ -1,6 +1,7 @@
 """The faults that a `FaultProxy` can play. Each function returns a new one."""
 
 import asyncio
+import json
 import math
 
 from aiohttp import web
@@ -64,12 +65,17 @@ def slow(seconds):
 
 
 def expired_watches(times=math.inf):
-    """Watches are cut, and resume from so long ago that the server itself answers 410."""
+    """Watches are cut, and get a server's 410 when they resume: an ERROR event inside a 200.
 
-    async def age(call):
-        call.url = call.url.update_query(resourceVersion="1")
+    Asking the server for an old version would not do, since a new cluster still has them all.
+    """
 
-    return Fault(watches, before=age, cuts=watches, times=times)
+    async def expire(call):
+        status = {"kind": "Status", "metadata": {}, "code": 410, "reason": "Expired"}
+        event = json.dumps({"type": "ERROR", "object": status})
+        return web.Response(text=f"{event}\n", content_type="application/json")
+
+    return Fault(watches, before=expire, cuts=watches, times=times)
 
 
 def refusals(code, when=everything, *, retry_after=None, times=math.inf):

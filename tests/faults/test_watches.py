@@ -39,7 +39,7 @@ def test_a_list_fails_on_its_second_page(rig, recovers, side):
     for code in (410, 500):
         with (
             rig.during(site, network.refusals(code, network.later_pages)) as page_two,
-            rig.during(site, network.expired_watches(times=2)),
+            rig.during(site, network.expired_watches()),
         ):
             eventually(lambda page_two=page_two: page_two.hits >= 2)
     rig.stir()
