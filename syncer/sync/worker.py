@@ -95,6 +95,8 @@ class Workers:
         resource = want.recipe.resource if isinstance(want, Desired) else place.resource(key.kind)
         if isinstance(want, Skip) and resource:
             await place.copies.find_unlabelled(record, resource)
+            if record.want is not want:
+                return Outcome(QUEUED)  # Its source came back meanwhile.
         name = policy_of(record)
         policy = self._policy(name) if name else None
         if policy is None or (resource is None and isinstance(want, Skip)):
