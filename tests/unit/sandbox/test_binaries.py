@@ -50,5 +50,5 @@ def test_a_version_may_be_spelled_short(spelling):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "rattler", None)
-    with pytest.raises(SyncerError, match=r"missing: rattler.*cluster-syncer\[sandbox\]"):
+    with pytest.raises(SyncerError, match=r"missing: rattler.*pip install .*\[sandbox\]"):
         require_extra()
