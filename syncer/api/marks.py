@@ -41,5 +41,9 @@ def is_copy(key: Key, obj: Obj) -> bool:
     return SOURCE in annotations_of(obj) and bool(owners(key, obj))
 
 
+def is_copy_of(owner: str, key: Key, obj: Obj) -> bool:
+    return is_copy(key, obj) and owner in owners(key, obj)
+
+
 def without_marks(entries: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in entries.items() if not name.startswith(PREFIX)}

@@ -8,6 +8,7 @@ from syncer.plan.states import State, Status, pending
 from syncer.sync import drift, recreate
 from syncer.sync.attempt import Attempt
 from syncer.sync.drift import Finding
+from syncer.sync.journal import TAKEN_OVER
 from syncer.sync.namespaces import Namespaces, is_about_namespace
 from syncer.sync.outcome import NOTHING, Outcome, Retry, conflict, terminating
 
@@ -19,7 +20,7 @@ _BUSY = pending("Busy", "the object changes faster than we can write it")
 _LEFT_ALONE = Status(
     State.SUSPENDED, "SourceSuspended", f"its source is annotated {marks.SUSPEND}."
 )
-_WHY_CLAIMED = {Claim.UNMARKED: "adopted", Claim.INHERITED: "taken over"}
+_WHY_CLAIMED = {Claim.UNMARKED: "adopted", Claim.INHERITED: TAKEN_OVER}
 
 
 class Convergence(Attempt):

@@ -118,7 +118,7 @@ class Copies:
         key, events = record.key, record.events
         live = await self._link.client.find(resource.path(key))
         if live and record.events == events and not live["metadata"].get("deletionTimestamp"):
-            ours = marks.is_copy(key, live) and self._settings.owner in marks.owners(key, live)
+            ours = marks.is_copy_of(self._settings.owner, key, live)
             record.copy = self.read(record, live, resource) if ours else None
 
     def catch_up(self, record: Record, resource: Resource) -> None:

@@ -132,8 +132,7 @@ class Remover:
         return Writer(self.place.link.client, self.resource, self.record.key)
 
     def _is_ours(self, live: Obj) -> bool:
-        key = self.record.key
-        return marks.is_copy(key, live) and self.place.settings.owner in marks.owners(key, live)
+        return marks.is_copy_of(self.place.settings.owner, self.record.key, live)
 
     async def _cache_doubt(self, key: Key) -> str | None:
         host = self.place.host
