@@ -16,6 +16,8 @@ SKIP = f"{PREFIX}skip"
 REPLICAS = f"{PREFIX}replicas"
 SUSPEND = f"{PREFIX}suspend"
 ALLOW_DELETE = f"{PREFIX}allow-delete"
+# On a copy whose removal is held until its source is back or `syncer prune` is run.
+HELD = f"{PREFIX}held"
 # A label on what `syncer join` makes; such a Secret is never a source.
 JOINED = f"{PREFIX}joined"
 # A label on the admission objects of a guard; its value is the owner id.

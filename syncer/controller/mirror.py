@@ -36,7 +36,7 @@ class Mirror:
         if before is None or _inputs(before) != _inputs(obj):
             self._on_change()
 
-    def forget(self, key: Key, *, live: bool) -> None:
+    def forget(self, key: Key, last: Obj | None) -> None:
         self.events += 1
         if self.objects.pop(key.name, None):
             self._on_change()

@@ -98,7 +98,7 @@ class Roster:
         else:
             self.seen[key.name] = Sighting(obj, time.monotonic())
 
-    def forget(self, key: Key, *, live: bool) -> None:
+    def forget(self, key: Key, last: Obj | None) -> None:
         self.seen.pop(key.name, None)
 
     def stored(self, namespace: str) -> Iterable[Key]:

@@ -170,7 +170,7 @@ class _Cache:
         self.objects[key.name] = obj
         self.changed.notify()
 
-    def forget(self, key: Key, *, live: bool) -> None:
+    def forget(self, key: Key, last: Obj | None) -> None:
         self.objects.pop(key.name, None)
         self.changed.notify()
 

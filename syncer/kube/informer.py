@@ -31,7 +31,8 @@ OLD_SCHEMA_SECONDS = 10
 class Sink(Protocol):
     def store(self, key: Key, obj: Obj, *, live: bool) -> None: ...
 
-    def forget(self, key: Key, *, live: bool) -> None: ...
+    def forget(self, key: Key, last: Obj | None) -> None:
+        """`last` is the object as it went, if we saw it go."""
 
     def stored(self, namespace: str) -> Iterable[Key]:
         """The keys held in one namespace, or in all for ""."""
@@ -88,7 +89,7 @@ class Informer:
                 self._sink.store(key, item, live=False)
             self._version = version
         for key in unseen:
-            self._sink.forget(key, live=False)
+            self._sink.forget(key, None)
         self.listed = self.fresh = True
         self._on_change()
 
@@ -145,7 +146,7 @@ class Informer:
             raise ApiError.from_status(self._link.client.name, obj)
         self._version = obj["metadata"]["resourceVersion"]
         if event["type"] == "DELETED":
-            self._sink.forget(self._key(obj), live=True)
+            self._sink.forget(self._key(obj), obj)
         elif event["type"] != "BOOKMARK":
             self._heard_at = time.monotonic()
             self._sink.store(self._key(obj), obj, live=True)

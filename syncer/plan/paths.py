@@ -83,6 +83,11 @@ def graft(desired: Any, live: Any, paths: Paths) -> Any:
     return desired
 
 
+def present(value: Any, path: Path) -> bool:
+    absent = (*path[:-1], "\0")  # So that both lose the same empty containers.
+    return bool(without(value, [path]) != without(value, [absent]))
+
+
 def excepted(value: Any, paths: Paths) -> str:
     """A field, as `spec.name`, that has the value which its `Unless` excepts; or ""."""
     for path in paths:

@@ -154,8 +154,8 @@ class _Sink:
     def store(self, key: Key, obj: Obj, *, live: bool) -> None:
         self.copies.store(key, obj, self.resource, live=live)
 
-    def forget(self, key: Key, *, live: bool) -> None:
-        self.copies.forget(key, live=live)
+    def forget(self, key: Key, last: Obj | None) -> None:
+        self.copies.forget(key, live=last is not None)
 
     def stored(self, namespace: str) -> Iterable[Key]:
         return self.copies.stored(self.resource.id, namespace)

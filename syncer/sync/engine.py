@@ -12,6 +12,7 @@ from syncer.api.policy import ClusterSyncPolicy
 from syncer.kube.link import Identity, Link
 from syncer.kube.waiting import Background, Signal
 from syncer.kube.watchset import EVERYWHERE
+from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
 from syncer.plan.planner import Blocked, Planner, Want, shared_version
 from syncer.plan.policy import Policy, recompile
@@ -62,11 +63,14 @@ class Engine:
         self.resources: dict[str, ClusterSyncPolicy] = {}
         # Raises Refused for a cluster that only the caller knows to be another member's.
         self.vet: Callable[[str, Identity], None] = lambda member, found: None
+        # Each reaches the members together with the answer that follows from it.
+        self._deletions: dict[Key, Deletion] = {}
         self.host = Host(
             link,
             tasks,
             settings.watch_seconds,
             on_source=self._source_changed,
+            on_deletion=self._deletions.__setitem__,
             on_watch=self._watch_changed,
         )
         self._lookups = Lookups(self.host)
@@ -202,10 +206,10 @@ class Engine:
     def _decide(self, key: Key, live: bool) -> int:
         self._lookups.forget(key)
         selectable = bool(self.planner.selector.candidates(key))
-        decisions = 0
+        decisions, deletion = 0, self._deletions.pop(key, None)
         for member in self.members.values():
             if selectable or member.ledger.get(key):
-                member.offer(key, self.want(key, member), live=live)
+                member.offer(key, self.want(key, member), live=live, deletion=deletion)
                 decisions += 1
         return decisions
 

@@ -15,12 +15,13 @@ from syncer.kube.informer import Informer, Query
 from syncer.kube.link import Link
 from syncer.kube.waiting import Background
 from syncer.kube.watchset import EVERYWHERE, WatchSet
+from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
 from syncer.plan.policy import Policy
 from syncer.plan.selection import Undecided
 from syncer.plan.source import Source
 from syncer.plan.states import Problem
-from syncer.sync.shelf import OnSource, Shelf
+from syncer.sync.shelf import OnDeletion, OnSource, Shelf
 
 log = structlog.get_logger()
 
@@ -42,6 +43,7 @@ class Host:
         watch_seconds: float,
         *,
         on_source: OnSource,
+        on_deletion: OnDeletion,
         on_watch: Callable[[str], None],
     ) -> None:
         """`on_watch` is told the kind whenever a watch has listed, failed or recovered."""
@@ -49,6 +51,7 @@ class Host:
         self._tasks = tasks
         self._watch_seconds = watch_seconds
         self._on_source = on_source
+        self._on_deletion = on_deletion
         self._on_watch = on_watch
         self._watched: dict[tuple[str, str], _Watched] = {}
         # What the policies ask for: the namespaces of each kind, and the kinds that they name.
@@ -150,7 +153,13 @@ class Host:
         query = Query(
             resource, {"fieldSelector": selector} if selector else {}, self._watch_seconds
         )
-        shelf = Shelf(resource.version, self._on_source)
+
+        def deleted(key: Key, deletion: Deletion) -> None:
+            # Each version of a kind reports the same delete.
+            if self._preferred(key.kind) is watched:
+                self._on_deletion(key, deletion)
+
+        shelf = Shelf(resource.version, self._on_source, deleted)
         watches = WatchSet(
             self.link,
             query,
@@ -180,7 +189,7 @@ class Host:
         for namespace in watched.shelf.namespaces():
             if watched.watches.informer(namespace) is None:
                 for key in watched.shelf.stored(namespace):
-                    watched.shelf.forget(key, live=False)
+                    watched.shelf.forget(key, None)
         self._on_watch(watched.watches.resource.id)
 
 

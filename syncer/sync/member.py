@@ -13,6 +13,7 @@ from syncer.kube.errors import CredentialsError
 from syncer.kube.link import Identity, Link
 from syncer.kube.queue import Urgency, WorkQueue
 from syncer.kube.waiting import Background, Signal
+from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import Blocked, Want
@@ -22,6 +23,7 @@ from syncer.plan.selection import Target
 from syncer.plan.states import QUEUED, Problem
 from syncer.sync.clients import metered_client
 from syncer.sync.copies import Copies
+from syncer.sync.history import History
 from syncer.sync.host import Host
 from syncer.sync.identity import Refused
 from syncer.sync.journal import Journal
@@ -59,7 +61,12 @@ class Fleet(Protocol):
 
 class Member:
     def __init__(
-        self, fleet: Fleet, resource: MemberCluster, credentials: Credentials, target: Target
+        self,
+        fleet: Fleet,
+        resource: MemberCluster,
+        credentials: Credentials,
+        target: Target,
+        history: History,
     ) -> None:
         settings, name = fleet.settings, target.name
         self.name = name
@@ -89,7 +96,7 @@ class Member:
             self.link, self.ledger, self.queue, self._tasks, settings, lambda k: fleet.want(k, self)
         )
         self.place = place = Workplace(
-            settings, fleet.host, self.link, self.ledger, self.queue, copies, self.journal
+            settings, fleet.host, self.link, self.ledger, self.queue, copies, self.journal, history
         )
         self.sweep = Sweep(place, self._named_namespaces, fleet.changed)
         removals = Removals(
@@ -115,8 +122,8 @@ class Member:
         reason = "BadCredentials" if isinstance(error, CredentialsError) else "Unreachable"
         return Problem(reason, str(error))
 
-    def offer(self, key: Key, want: Want, *, live: bool) -> None:
-        """Take the latest word on what this key should hold."""
+    def offer(self, key: Key, want: Want, *, live: bool, deletion: Deletion | None = None) -> None:
+        """Take the latest word on what this key should hold, and on a delete that led to it."""
         record = self.ledger.get(key)
         if record is None:
             if isinstance(want, Desired) or (isinstance(want, Blocked) and want.policy):
@@ -124,7 +131,9 @@ class Member:
             return
         before = record.want
         edited = isinstance(want, Desired) and getattr(before, "policy", None) is not want.policy
-        if before == want and not edited:
+        if deletion:
+            self.place.history.note(key, deletion)
+        elif before == want and not edited:
             return
         record.want, record.failures = want, 0
         if isinstance(want, Desired):

@@ -10,6 +10,7 @@ from syncer.kube.waiting import Background
 from syncer.plan.selection import Selector, Target
 from syncer.plan.states import Problem
 from syncer.sync import identity
+from syncer.sync.history import History
 from syncer.sync.member import Fleet, Member
 from syncer.sync.settings import MemberSetup
 
@@ -24,10 +25,12 @@ class Roster:
         self._fleet = fleet
         self._tasks = tasks
         self._running: dict[str, asyncio.Task[None]] = {}
+        self._histories: dict[str, History] = {}
 
     def configure(self, setups: Sequence[MemberSetup], selector: Selector) -> set[str]:
         """Returns the policies whose copies this may change."""
         before, self.setups = self.setups, {setup.name: setup for setup in setups}
+        self._histories = {name: self._histories.get(name) or History() for name in self.setups}
         for name in list(self.members):
             kept = self.setups.get(name)
             if not kept or kept.credentials is not before[name].credentials:
@@ -68,7 +71,8 @@ class Roster:
             return set()
         member = self.members.get(name)
         if member is None:
-            member = self.members[name] = Member(self._fleet, resource, setup.credentials, target)
+            member = Member(self._fleet, resource, setup.credentials, target, self._histories[name])
+            self.members[name] = member
             run = self._run(member, after=self._running.get(name))
             self._running[name] = self._tasks.create_task(run)
             return set(target.policies)

@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from syncer.api.objects import Key, Obj
+from syncer.plan.deletion import Deletion, read_deletion
 from syncer.plan.source import Source, read_source
 
 # The key, what it was, what it is, and whether we saw it happen.
 OnSource = Callable[[Key, Source | None, Source | None, bool], None]
+OnDeletion = Callable[[Key, Deletion], None]
 
 
 class Shelf:
-    def __init__(self, version: str, on_source: OnSource) -> None:
+    def __init__(self, version: str, on_source: OnSource, on_deletion: OnDeletion) -> None:
         self._version = version
         self._on_source = on_source
+        self._on_deletion = on_deletion
+        self._terminating: dict[Key, Deletion] = {}
         self._namespaces: dict[str, dict[Key, Source]] = {}
 
     def get(self, key: Key) -> Source | None:
@@ -21,18 +25,24 @@ class Shelf:
         return sources.get(key) if sources else None
 
     def store(self, key: Key, obj: Obj, *, live: bool) -> None:
+        earlier = self._terminating.pop(key, None)
+        if obj["metadata"].get("deletionTimestamp"):
+            self._terminating[key] = read_deletion(key.kind, obj, earlier)
         before = self.get(key)
         source = self._read(before.key if before else key, obj)
         if source != before:
             self._namespaces.setdefault(key.namespace, {})[source.key] = source
             self._on_source(source.key, before, source, live)
 
-    def forget(self, key: Key, *, live: bool) -> None:
+    def forget(self, key: Key, last: Obj | None) -> None:
+        earlier = self._terminating.pop(key, None)
         if before := self.get(key):
             del self._namespaces[key.namespace][key]
             if not self._namespaces[key.namespace]:
                 del self._namespaces[key.namespace]
-            self._on_source(key, before, None, live)
+            if last:
+                self._on_deletion(key, read_deletion(key.kind, last, earlier))
+            self._on_source(key, before, None, last is not None)
 
     def stored(self, namespace: str) -> Iterable[Key]:
         if namespace:

@@ -150,9 +150,10 @@ class Workers:
             record.removal = None
             if record.copy is None and not isinstance(record.want, Desired):
                 place.ledger.drop(record)
+                place.history.deletions.pop(key, None)
             return
         before = record.status
-        if (status.state, status.reason) != (before.state, before.reason):
+        if _gist(status) != _gist(before):
             if status.stuck or not (status.state.good or status.state is State.PENDING):
                 place.journal.trouble(key, policy, status)
         elif status.state is State.FAILED and record.failures > 1:
@@ -164,6 +165,10 @@ class Workers:
             place.queue.add_later(key, backoff(record.failures, FIRST_RETRY, LONGEST_RETRY))
         elif not isinstance(outcome.retry, Retry):
             place.queue.add_later(key, outcome.retry)
+
+
+def _gist(status: Status) -> tuple[State, str, bool]:
+    return status.state, status.reason, status.stuck
 
 
 def policy_of(record: Record) -> str | None:

@@ -7,6 +7,7 @@ from syncer.kube.link import Link
 from syncer.kube.queue import WorkQueue
 from syncer.plan.planner import shared_version
 from syncer.sync.copies import Copies
+from syncer.sync.history import History
 from syncer.sync.host import Host
 from syncer.sync.journal import Journal
 from syncer.sync.ledger import Ledger
@@ -22,6 +23,7 @@ class Workplace:
     queue: WorkQueue
     copies: Copies
     journal: Journal
+    history: History
 
     def resource(self, kind: str) -> Resource | None:
         """The version of a kind that we use on this member."""

@@ -179,12 +179,11 @@ def _overrides(want: Desired) -> tuple[AppliedOverride, ...]:
 def _local(want: Desired, *objects: Obj | None) -> tuple[str, ...]:
     """All that the policy keeps, and those of the kind's own that either side has."""
     contents = [content_of(obj) for obj in objects if obj]
-
-    def present(path: paths.Path) -> bool:
-        absent = (*path[:-1], "\0")  # So that both lose the same empty containers.
-        return any(paths.without(c, [path]) != paths.without(c, [absent]) for c in contents)
-
-    shown = (path for path in want.local if path in want.recipe.kept or present(path))
+    shown = (
+        path
+        for path in want.local
+        if path in want.recipe.kept or any(paths.present(each, path) for each in contents)
+    )
     return tuple(dict.fromkeys(format_pointer(tuple(map(str, path))) for path in shown))
 
 

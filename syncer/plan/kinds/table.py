@@ -9,7 +9,7 @@ from enum import IntEnum, auto
 
 from syncer.api import marks
 from syncer.api.objects import Key, Obj, dig
-from syncer.plan.kinds import health, local, references, skips
+from syncer.plan.kinds import health, local, references, runs, skips
 from syncer.plan.kinds.health import HealthRule
 from syncer.plan.kinds.local import LocalRule, notes
 from syncer.plan.paths import Path
@@ -55,7 +55,11 @@ class Row:
     # The member makes whatever such an object controls.
     workload: bool = False
     health: HealthRule = health.ready_condition
-    # Deleting it loses data: it is never recreated, and is released unless marked allow-delete.
+    # For a kind that runs to completion.
+    run: runs.RunRule | None = None
+    # Subresources, each with the fields that can only be changed through it.
+    changed_through: tuple[tuple[str, tuple[Path, ...]], ...] = ()
+    # Deleting it loses data, so it is released instead unless it is marked allow-delete.
     precious: bool = False
     # Names that are released whatever their marks say.
     undeletable: tuple[str, ...] = ()
@@ -63,6 +67,11 @@ class Row:
     defines_kinds: bool = False
     # Its values must never be shown.
     confidential: bool = False
+
+    @property
+    def stateless(self) -> bool:
+        """Whether it is configuration alone, with no data, address or identity of its own."""
+        return self.rank in (Rank.CLASS, Rank.ROLE, Rank.BINDING, Rank.CONFIG, Rank.ADMISSION)
 
 
 NAMESPACE = "Namespace"
@@ -107,6 +116,11 @@ def _workload(cells: Row, template: tuple[str, ...] = _TEMPLATE) -> Row:
     )
 
 
+_POD_SIZE: tuple[Path, ...] = tuple(
+    ("spec", containers, "*", field)
+    for containers in ("containers", "initContainers")
+    for field in ("resources", "resizePolicy")
+)
 _DEFAULT_CLASS = notes("*.kubernetes.io/is-default-class")
 _NEVER = (
     "Event",
@@ -236,6 +250,7 @@ TABLE: dict[str, Row] = {
             # The member would delete the finished copy, and we would run it again.
             stripped=(("spec", "ttlSecondsAfterFinished"),),
             health=health.job,
+            run=runs.job,
         )
     ),
     "CronJob.batch": _workload(Row(), ("spec", "jobTemplate", *_TEMPLATE)),
@@ -247,6 +262,8 @@ TABLE: dict[str, Row] = {
         local_if=local.pod,
         refers_to=references.pod_spec_at("spec"),
         health=health.pod,
+        run=runs.pod,
+        changed_through=(("resize", _POD_SIZE),),
     ),
     "HorizontalPodAutoscaler.autoscaling": Row(
         Rank.ATTACHMENT, refers_to=references.scale_target, autoscales=True
@@ -279,6 +296,11 @@ REFERRERS = tuple(kind for kind, each in TABLE.items() if each.refers_to and not
 
 def row(kind: str) -> Row:
     return TABLE.get(kind, _DEFAULT)
+
+
+def run_of(kind: str, obj: Obj) -> runs.Run | None:
+    rule = row(kind).run
+    return rule(obj) if rule else None
 
 
 def local_paths(kind: str, obj: Obj) -> tuple[Path, ...]:

@@ -121,7 +121,7 @@ def test_a_source_too_deep_to_read_fails_instead_of_vanishing():
     for _ in range(300):
         spec = {"a": spec}
     flat = build("example.com/v1", "Widget", "deep")
-    shelf = Shelf("v1", lambda *change: None)
+    shelf = Shelf("v1", lambda *change: None, lambda *deletion: None)
     shelf.store(key_of(flat), flat | {"spec": spec}, live=True)
     plan = Plan([], shop_policy(["Widget"]))
     plan.source = lambda key: shelf.get(key)

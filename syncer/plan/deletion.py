@@ -1,0 +1,47 @@
+"""Whether a copy may be deleted, and how the delete cascades."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from syncer.api.objects import Obj
+from syncer.plan.kinds import table
+
+
+class Cascade(StrEnum):
+    BACKGROUND = "Background"
+    FOREGROUND = "Foreground"
+    ORPHAN = "Orphan"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Deletion:
+    """A delete of a source that the host's watch showed us."""
+
+    cascade: Cascade
+    # The source was a Job or a Pod that had finished, so this was a clean-up and no cancellation.
+    finished: bool
+    uid: str = ""
+    created: str = ""
+    # The host's resourceVersion when the delete began. All that the source owned still stood.
+    version: str = ""
+
+
+def read_deletion(kind: str, obj: Obj, earlier: Deletion | None) -> Deletion:
+    """From an object that is going or has gone. `earlier` is from an earlier sight of it."""
+    metadata, run = obj["metadata"], table.run_of(kind, obj)
+    if earlier is None or earlier.uid != metadata["uid"]:
+        earlier = Deletion(
+            Cascade.BACKGROUND,
+            # A cancelled Pod fails as it stops, so only the first sight tells.
+            finished=bool(run and run.finished),
+            uid=metadata["uid"],
+            created=metadata["creationTimestamp"],
+            version=metadata["resourceVersion"],
+        )
+    # The garbage collector's finalizers are the only trace of how a delete cascades.
+    finalizers = metadata.get("finalizers") or ()
+    if "orphan" in finalizers:
+        return replace(earlier, cascade=Cascade.ORPHAN)
+    if "foregroundDeletion" in finalizers:
+        return replace(earlier, cascade=Cascade.FOREGROUND)
+    return earlier

@@ -1,0 +1,37 @@
+"""How far an object that runs to completion, a Job or a bare Pod, has got."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+
+from syncer.api.objects import Obj, dig
+
+
+class Run(Enum):
+    # Deleting it now would cut its work short.
+    RUNNING = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+
+    @property
+    def finished(self) -> bool:
+        return self is not Run.RUNNING
+
+
+# None for an object that is not on its way to an end.
+RunRule = Callable[[Obj], Run | None]
+
+
+def job(obj: Obj) -> Run | None:
+    conditions = dig(obj, "status", "conditions") or ()
+    met = {each["type"] for each in conditions if each["status"] == "True"}
+    if "Complete" in met:
+        return Run.SUCCEEDED
+    if "Failed" in met:
+        return Run.FAILED
+    return None if dig(obj, "spec", "suspend") else Run.RUNNING
+
+
+def pod(obj: Obj) -> Run | None:
+    ended = {"Succeeded": Run.SUCCEEDED, "Failed": Run.FAILED}.get(dig(obj, "status", "phase"))
+    ends = dig(obj, "spec", "restartPolicy") in ("Never", "OnFailure")
+    return ended or (Run.RUNNING if ends else None)
