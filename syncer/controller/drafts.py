@@ -10,7 +10,10 @@ from syncer.controller.inputs import Inputs
 from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.role import Role
 from syncer.controller.status import Verdict
-from syncer.controller.totals import with_other_shards, with_refused_member
+from syncer.controller.totals import with_other_shards, with_stopped_member
+from syncer.inputs.snapshot import Snapshot
+from syncer.plan.states import Problem
+from syncer.sync import refusals
 from syncer.sync.engine import Engine
 from syncer.sync.report import PolicyReport, member_problem, report
 
@@ -46,8 +49,8 @@ def drafts(engine: Engine, inputs: Inputs, role: Role, slow: Collection[str]) ->
     """`slow` names the policies for which the host has been listing too long."""
     reports = report(engine)
     members = inputs.host_members.objects if inputs.host_members else {}
-    for name, setup in engine.setups.items():
-        if _is(members.get(name), setup.resource.metadata.uid) and role.holds(name):
+    for name in engine.setups:
+        if _is(members.get(name), engine.snapshot.latest_member(name).uid) and role.holds(name):
             yield _member(engine, name, members, reports, role.identity)
     if not role.leads():
         return
@@ -57,11 +60,11 @@ def drafts(engine: Engine, inputs: Inputs, role: Role, slow: Collection[str]) ->
             known = total.known and all(share.known for share in total.members.values())
             fields, verdicts = status.policy_status(total, slow=name in slow)
             yield Draft(POLICIES, policies[name], total.generation, fields, verdicts, known)
-    for resource, objects in ((POLICIES, policies), (MEMBERS, members)):
-        for name, obj in objects.items():
-            if problem := inputs.invalid.get((resource.kind, name)):
-                generation = obj["metadata"]["generation"]
-                yield Draft(resource, obj, generation, *status.refused_status(problem))
+    for name, refusal in _run_by_nobody(inputs.snapshot, role).items():
+        latest = inputs.snapshot.latest_member(name)
+        if _is(members.get(name), latest.uid):
+            fields, verdicts = status.stopped_member_status(refusal)
+            yield Draft(MEMBERS, members[name], latest.generation, fields, verdicts)
 
 
 def _totals(
@@ -69,12 +72,23 @@ def _totals(
 ) -> Mapping[str, PolicyReport]:
     """The engine's `reports`, over all members."""
     members = inputs.host_members.objects if inputs.host_members else {}
-    elsewhere = [each.resource for each in inputs.members if each.name not in engine.setups]
-    summed = with_other_shards(reports, engine.resources, elsewhere, members, role.holders())
-    for name, obj in members.items():
-        if problem := inputs.invalid.get((MEMBERS.kind, name)):
-            summed = with_refused_member(summed, engine.resources, obj, problem)
+    snapshot = inputs.snapshot
+    stopped = _run_by_nobody(snapshot, role)
+    elsewhere = sorted(snapshot.member_names - engine.setups.keys() - stopped.keys())
+    summed = with_other_shards(reports, snapshot, elsewhere, members, role.holders())
+    for name, refusal in stopped.items():
+        summed = with_stopped_member(summed, snapshot, name, refusal)
     return summed
+
+
+def _run_by_nobody(snapshot: Snapshot, role: Role) -> dict[str, Problem]:
+    """The refused members of which no replica runs a last good version, and why."""
+    holders = role.holders()
+    return {
+        name: refusals.explained(refusal, refusals.STOPPED)[0]
+        for name, refusal in snapshot.refused_members.items()
+        if name not in holders and not (name in snapshot.members and role.holds(name))
+    }
 
 
 def readiness(
@@ -83,9 +97,8 @@ def readiness(
     """Of every policy, those that we refuse to run included. Only the leader knows."""
     if not role.leads():
         return {}
-    refused = {name: False for kind, name in inputs.invalid if kind == POLICIES.kind}
     summed = _totals(engine, inputs, role, reports)
-    return {name: total.ready for name, total in summed.items()} | refused
+    return {name: total.ready for name, total in summed.items()}
 
 
 def _is(obj: Obj | None, uid: str) -> bool:
@@ -109,7 +122,8 @@ def _member(
     claimed = (dig(other, "status", "clusterUID") for other in members.values() if other is not obj)
     if down and (down.reason in _NOT_ITS_CLUSTER or cluster in claimed):
         cluster = None
-    fields, verdicts = status.member_status(name, reports, up=up, down=down)
+    refusal = refusals.member_refusal(engine.snapshot, name)
+    fields, verdicts = status.member_status(name, reports, up=up, down=down, refusal=refusal)
     fields |= {"holder": holder, "kubernetesVersion": version or "", "clusterUID": cluster or ""}
-    generation = engine.setups[name].resource.metadata.generation
+    generation = engine.snapshot.latest_member(name).generation
     return Draft(MEMBERS, obj, generation, fields, verdicts, known=up or down is not None)

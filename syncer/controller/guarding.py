@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import structlog
 
-from syncer.controller.mirror import MEMBERS
 from syncer.controller.options import RunOptions
 from syncer.controller.session import Session
 from syncer.controller.warden import LONGEST_RETRY, Warden
@@ -60,17 +59,15 @@ class Guarding:
 
     async def keep(self, engine: Engine) -> None:
         """Keeps the guards on the engine's members, until cancelled."""
-        inputs, given = self._session.inputs, None
+        given = None
         try:
             async with Background() as tasks:
                 while True:
                     seen = engine.changed.count
                     self._follow_members(engine, tasks)
-                    # The engine's own, since it takes up the inputs a moment after they change.
-                    taken = engine.planner, engine.setups
                     catalogs = [member.catalog for member in engine.members.values()]
-                    if given != (given := (inputs.changed.count, taken, catalogs)):
-                        self._ever_run.update(policy.metadata.name for policy in inputs.policies)
+                    if given != (given := (engine.snapshot, catalogs)):
+                        self._ever_run.update(engine.snapshot.policy_names)
                         self._wake()
                     await engine.changed.after(seen)
         finally:
@@ -94,13 +91,15 @@ class Guarding:
             warden.wake.notify()
 
     def _follow_members(self, engine: Engine, tasks: Background) -> None:
-        inputs = self._session.inputs
+        from_host = self._session.inputs.host_policies is not None
         for name, (warden, _) in list(self._wardens.items()):
             if engine.members.get(name) is not warden.member:
                 self._dismiss(name)
         for name in engine.members.keys() - self._wardens.keys():
             member = engine.members[name]
-            warden = Warden(member, engine, inputs, self._ever_run, lambda: self._endpoint)
+            warden = Warden(
+                member, engine, self._ever_run, lambda: self._endpoint, from_host=from_host
+            )
             self._wardens[name] = warden, tasks.create_task(warden.run())
         for name in [name for name in self._left if not self._is_member(name)]:
             tasks.create_task(self._part_with(name, self._left.pop(name), engine))
@@ -113,8 +112,7 @@ class Guarding:
             self._left[name] = _Left(member.client.credentials, member.link.identity, policies)
 
     def _is_member(self, name: str) -> bool:
-        inputs = self._session.inputs
-        return (MEMBERS.kind, name) in inputs.invalid or any(m.name == name for m in inputs.members)
+        return name in self._session.snapshot.member_names
 
     async def _part_with(self, name: str, left: _Left, engine: Engine) -> None:
         def is_back() -> bool:

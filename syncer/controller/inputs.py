@@ -1,4 +1,4 @@
-"""The policies and members in force, from flags, files or the host, and kept up to date.
+"""Reads policies and members from flags, files or the host, and keeps the snapshot up to date.
 
 Policies come from flags and files; when those have none at the start, from the host. Members
 likewise. An edit that makes the files invalid is reported, and the last good version stays.
@@ -6,7 +6,7 @@ likewise. An edit that makes the files invalid is reported, and the last good ve
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 import structlog
@@ -14,19 +14,20 @@ import structlog
 from syncer.api.catalog import Resource
 from syncer.api.files import Config, fingerprint, load_config, parse_member, parse_policy
 from syncer.api.member import MemberCluster
-from syncer.api.objects import Obj
+from syncer.api.model import Metadata
+from syncer.api.objects import Obj, labels_of
 from syncer.api.policy import ClusterSyncPolicy
 from syncer.controller.flags import flag_members, flag_policy
 from syncer.controller.members import Keyring
 from syncer.controller.mirror import MEMBERS, POLICIES, SECRETS, Mirror
 from syncer.controller.options import Options
 from syncer.errors import InputError
+from syncer.inputs.snapshot import MemberSetup, Refusal, Snapshot
 from syncer.kube.informer import Query
 from syncer.kube.link import Link
 from syncer.kube.waiting import Background, Signal
 from syncer.plan.kinds import table
 from syncer.plan.states import Problem
-from syncer.sync.settings import MemberSetup
 
 log = structlog.get_logger()
 _Parsed = TypeVar("_Parsed")
@@ -43,19 +44,24 @@ _NO_MEMBER = (
 
 
 class Inputs:
-    def __init__(self, options: Options, system_namespace: str) -> None:
-        """Reads flags and files, and raises InputError for any mistake in them."""
+    def __init__(
+        self, options: Options, system_namespace: str, edits: Sequence[ClusterSyncPolicy] = ()
+    ) -> None:
+        """Reads flags and files, and raises InputError for any mistake in them.
+
+        Each of `edits` replaces the policy of its name.
+        """
         self.changed = Signal()
-        self.policies: list[ClusterSyncPolicy] = []
-        self.members: list[MemberSetup] = []
-        # Resources on the host that we refuse, by kind and name.
-        self.invalid: dict[tuple[str, str], Problem] = {}
         self.config_valid = True
         self.flag_policy = flag_policy(options)
         self.flag_members = flag_members(options)
         # Set for whichever of the two comes from the host.
         self.host_policies: Mirror | None = None
         self.host_members: Mirror | None = None
+        self._snapshot = Snapshot()
+        self._given_policies: list[ClusterSyncPolicy | Refusal] = []
+        self._host: Link | None = None
+        self._edits = edits
         self._options = options
         self._system_namespace = system_namespace
         self._keyring = Keyring(options, system_namespace)
@@ -71,6 +77,13 @@ class Inputs:
                 raise InputError(setup.credentials.message)
 
     @property
+    def snapshot(self) -> Snapshot:
+        """Compiled again on demand, so that nobody sees it lag behind the host's catalog."""
+        if self._host and self._host.catalog is not self._snapshot.catalog:
+            self._snapshot = self._snapshot.with_policies(self._given_policies, self._host.catalog)
+        return self._snapshot
+
+    @property
     def revision(self) -> tuple[int, ...]:
         """Changes with the inputs, and with any event for our resources, their status included."""
         mirrors = filter(None, (self.host_policies, self.host_members))
@@ -78,6 +91,7 @@ class Inputs:
 
     async def start(self, host: Link, tasks: Background, *, strict: bool = True) -> None:
         """Returns with the first complete answer. Unless `strict`, missing CRDs mean "none"."""
+        self._host = host
 
         def mirror(resource: Resource, namespace: str = "", **selectors: str) -> Mirror:
             query = Query(resource, selectors, self._options.watch_timeout)
@@ -103,7 +117,8 @@ class Inputs:
                 raise InputError(str(each.informer.error))
 
         async def refresh() -> None:
-            uses_secrets = any(each.spec.kubeconfig.secret_ref for each in self._member_resources())
+            members = self.snapshot.members_to_run(self._given_members())
+            uses_secrets = any(each.spec.kubeconfig.secret_ref for each in members)
             if uses_secrets and not self._secrets:
                 skipped = table.row(SECRETS.id).field_selector
                 secrets = mirror(SECRETS, self._system_namespace, fieldSelector=skipped)
@@ -144,7 +159,7 @@ class Inputs:
             if current == previous and current != self._fingerprint:
                 self._fingerprint = current
                 self._reload()
-            elif any(map(_lacks_its_file, self.members)):
+            elif any(map(_lacks_its_file, self.snapshot.members.values())):
                 self._stale.notify()  # A kubeconfig file may have been mended.
             previous = current
 
@@ -172,30 +187,37 @@ class Inputs:
     def _local_members(self, config: Config) -> list[MemberCluster]:
         return [*self.flag_members, *config.members]
 
-    def _member_resources(self) -> list[MemberCluster]:
-        return self._local_members(self._config) + self._parsed(self.host_members, parse_member)
+    def _given_members(self) -> list[MemberCluster | Refusal]:
+        return [*self._local_members(self._config), *_parsed(self.host_members, parse_member)]
 
     def _refresh(self) -> None:
-        self.policies = self._local_policies(self._config)
-        self.policies += self._parsed(self.host_policies, parse_policy)
-        self.members = self._keyring.setups(self._member_resources(), self._secrets)
+        before, members = self.snapshot, self._given_members()
+        policies: list[ClusterSyncPolicy | Refusal] = [
+            *self._local_policies(self._config),
+            *_parsed(self.host_policies, parse_policy),
+            *self._edits,
+        ]
+        self._given_policies = list({each.metadata.name: each for each in policies}.values())
+        setups = self._keyring.setups(before.members_to_run(members), self._secrets)
+        compiled = before.with_policies(self._given_policies, before.catalog)
+        self._snapshot = compiled.with_members(members, setups)
         self.changed.notify()
 
-    def _parsed(self, mirror: Mirror | None, parse: Callable[[Obj], _Parsed]) -> list[_Parsed]:
-        if mirror is None:
-            return []
-        kind, before, parsed = mirror.resource.kind, self.invalid, []
-        self.invalid = {key: problem for key, problem in before.items() if key[0] != kind}
-        for name, obj in mirror.objects.items():
-            try:
-                parsed.append(
-                    parse({"apiVersion": mirror.resource.api_version, "kind": kind} | obj)
-                )
-            except InputError as error:
-                problem = self.invalid[kind, name] = Problem("InvalidSpec", str(error))
-                if before.get((kind, name)) != problem:
-                    log.error(f"{kind} {name} is refused: {error}")
-        return parsed
+
+def _parsed(mirror: Mirror | None, parse: Callable[[Obj], _Parsed]) -> list[_Parsed | Refusal]:
+    if mirror is None:
+        return []
+    typed = {"apiVersion": mirror.resource.api_version, "kind": mirror.resource.kind}
+    parsed: list[_Parsed | Refusal] = []
+    for obj in mirror.objects.values():
+        try:
+            parsed.append(parse(typed | obj))
+        except InputError as error:
+            known = {field: obj["metadata"][field] for field in ("name", "uid", "generation")}
+            # Not validated: the mistake may be in these very fields.
+            metadata = Metadata.model_construct(labels=dict(labels_of(obj)), **known)
+            parsed.append(Refusal(metadata, (Problem("InvalidSpec", str(error)),)))
+    return parsed
 
 
 def _lacks_its_file(setup: MemberSetup) -> bool:

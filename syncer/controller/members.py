@@ -8,10 +8,10 @@ from syncer.api.member import MemberCluster, SecretRef
 from syncer.controller.mirror import Mirror
 from syncer.controller.options import Options
 from syncer.errors import InputError
+from syncer.inputs.snapshot import MemberSetup
 from syncer.kube import kubeconfig
 from syncer.kube.credentials import Credentials
 from syncer.plan.states import Problem
-from syncer.sync.settings import MemberSetup
 
 
 class Keyring:

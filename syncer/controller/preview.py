@@ -14,7 +14,6 @@ from syncer.api.catalog import Catalog
 from syncer.api.files import load_config
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Key
-from syncer.api.policy import ClusterSyncPolicy
 from syncer.api.selectors import LabelSelector, parse_selector
 from syncer.controller import startup
 from syncer.controller.options import Options
@@ -58,13 +57,8 @@ class Subject:
     session: Session
     installed: bool
     filter: KeyFilter
-    # From --config: each replaces the installed policy of its name.
-    edits: tuple[ClusterSyncPolicy, ...] = ()
-
-    @property
-    def policies(self) -> list[ClusterSyncPolicy]:
-        both = (*self.session.inputs.policies, *self.edits)
-        return list({policy.metadata.name: policy for policy in both}.values())
+    # Whether a policy from --config replaces, or adds to, the installed ones.
+    edited: bool = False
 
 
 @dataclass(frozen=True)
@@ -129,10 +123,10 @@ async def open_subject(
     as_installed = replace(
         options, namespaces=(), all_namespaces=False, selector=None, kinds=(), config=()
     )
-    async with open_session(as_installed, strict=False) as session:
+    async with open_session(as_installed, strict=False, edits=edited) as session:
         if strict and not (session.inputs.host_policies and session.inputs.host_members):
             raise InputError(NOT_INSTALLED)
-        yield Subject(session, True, key_filter(options, session.host.catalog), edited)
+        yield Subject(session, True, key_filter(options, session.host.catalog), bool(edited))
 
 
 def key_filter(options: Options, catalog: Catalog) -> KeyFilter:
@@ -156,11 +150,7 @@ async def previewing(
 ) -> AsyncIterator[Preview]:
     """Settled on entry. It keeps following the clusters for as long as it is open."""
     session = subject.session
-
-    def configure(engine: Engine) -> None:
-        engine.configure(subject.policies, session.inputs.members)
-
-    async with session.engine(session.previewing(), configure) as engine:
+    async with session.engine(session.previewing()) as engine:
         preview = Preview(subject, engine)
         await preview.settle(on_progress)
         yield preview

@@ -21,6 +21,7 @@ from syncer.controller.serving import serving_metrics
 from syncer.controller.session import Session, open_session
 from syncer.controller.settling import PATIENCE_SECONDS, Reports, settle
 from syncer.controller.shard import SUFFIX, running_shard
+from syncer.inputs.snapshot import Snapshot
 from syncer.kube.lease import Lease, process_identity
 from syncer.kube.waiting import Background
 from syncer.sync.engine import Engine
@@ -71,13 +72,13 @@ async def _working(
     session: Session,
     guarding: Guarding,
     role: Role,
-    configure: Callable[[Engine], None] | None = None,
+    latest: Callable[[], Snapshot] | None = None,
 ) -> AsyncIterator[Engine]:
     """The engine with all that goes with it, writing only what `role` allows."""
     async with session.side_client() as client:
         publisher = Publisher(session, client, role)
         settings = replace(session.settings, may_write=role.may_write, on_notice=publisher.notice)
-        async with session.engine(settings, configure) as engine, Background() as tasks:
+        async with session.engine(settings, latest) as engine, Background() as tasks:
             tasks.create_task(publisher.run(engine))
             tasks.create_task(startup.refuse_flag_members(session, engine))
             tasks.create_task(guarding.keep(engine))
@@ -122,7 +123,7 @@ async def run_forever(options: Options, run: RunOptions) -> None:
 async def _run_shard(session: Session, guarding: Guarding, identity: str) -> None:
     async with running_shard(session, identity) as shard:
         session.metrics.leader.labels(LEADER).set_function(shard.role.leads)
-        async with _working(session, guarding, shard.role, shard.configure) as engine:
+        async with _working(session, guarding, shard.role, shard.snapshot) as engine:
             await shard.divide(engine)
 
 

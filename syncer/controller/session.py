@@ -2,17 +2,19 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from syncer.api import marks
+from syncer.api.policy import ClusterSyncPolicy
 from syncer.controller.flags import command_line
 from syncer.controller.inputs import Inputs
 from syncer.controller.options import Options
 from syncer.errors import InputError
+from syncer.inputs.snapshot import Snapshot
 from syncer.kube import kubeconfig
 from syncer.kube.client import Client
 from syncer.kube.errors import KubeError
@@ -40,26 +42,28 @@ class Session:
     metrics: Metrics
     settings: EngineSettings
 
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.inputs.snapshot
+
     @asynccontextmanager
     async def engine(
         self,
         settings: EngineSettings | None = None,
-        configure: Callable[[Engine], None] | None = None,
+        latest: Callable[[], Snapshot] | None = None,
     ) -> AsyncIterator[Engine]:
-        """An engine that follows the inputs. `configure` can narrow what it is given."""
-        inputs = self.inputs
-        apply = configure or (lambda engine: engine.configure(inputs.policies, inputs.members))
+        """An engine that follows the inputs. `latest` can narrow what it is given."""
+        inputs, latest = self.inputs, latest or (lambda: self.snapshot)
 
         async def follow(engine: Engine, seen: int) -> None:
             while True:
                 seen = await inputs.changed.after(seen)
-                apply(engine)
+                engine.refresh()
 
         async with (
-            running_engine(self.host, settings or self.settings, self.metrics) as engine,
+            running_engine(self.host, latest, settings or self.settings, self.metrics) as engine,
             Background() as tasks,
         ):
-            apply(engine)
             tasks.create_task(follow(engine, inputs.changed.count))
             yield engine
 
@@ -87,7 +91,11 @@ class Session:
 
 @asynccontextmanager
 async def open_session(
-    options: Options, metrics: Metrics | None = None, *, strict: bool = True
+    options: Options,
+    metrics: Metrics | None = None,
+    *,
+    strict: bool = True,
+    edits: Sequence[ClusterSyncPolicy] = (),
 ) -> AsyncIterator[Session]:
     """Unless `strict`, a host without our CRDs just has no policies or members."""
     metrics = metrics or Metrics()
@@ -97,7 +105,7 @@ async def open_session(
             "--owner-id goes in a label, so it takes up to 63 letters, digits, '-', '_' and '.',"
             " with a letter or digit at each end."
         )
-    inputs = Inputs(options, namespace)
+    inputs = Inputs(options, namespace, edits)
     credentials = kubeconfig.from_files("host", options.host_kubeconfig, options.host_context)
     client = metered_client("host", credentials, metrics)
     host: Link = Link(

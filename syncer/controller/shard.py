@@ -20,6 +20,7 @@ from syncer.controller.role import Role
 from syncer.controller.roster import LEADER, Roster, member_lease, replica_lease
 from syncer.controller.session import Session
 from syncer.errors import InputError
+from syncer.inputs.snapshot import Snapshot
 from syncer.kube.client import Client
 from syncer.kube.lease import Lease, Timings
 from syncer.kube.waiting import Background, Signal
@@ -82,9 +83,8 @@ class Shard:
         self._present_since = math.inf
         self.role = Role(identity, self._leader.held, self._holds, self._may_write, self._holders)
 
-    def configure(self, engine: Engine) -> None:
-        inputs, engine.vet = self._session.inputs, self._claims.vet
-        engine.configure(inputs.policies, [m for m in inputs.members if m.name in self._working])
+    def snapshot(self) -> Snapshot:
+        return self._session.snapshot.only_members(self._working)
 
     async def attend(self) -> None:
         """Stay on the roster, and stand for leader."""
@@ -95,10 +95,11 @@ class Shard:
             while True:
                 await asyncio.sleep(TIDY_SECONDS)
                 if self._leader.held() and self._settled():
-                    await self._roster.tidy(self._members())
+                    await self._roster.tidy(self._session.snapshot.member_names)
 
     async def divide(self, engine: Engine) -> None:
         """Until cancelled. From then on no member is added to the engine, or taken from it."""
+        engine.vet = self._claims.vet
         while True:
             self._wanted = self._share()
             for name in self._wanted:
@@ -106,7 +107,7 @@ class Shard:
                     self._leases[name] = self._lease(member_lease(name), MEMBER_TIMINGS)
                     self._tenures.create_task(self._tenure(engine, name))
             if self._working & self._members() != engine.setups.keys():
-                self.configure(engine)
+                engine.refresh()
             self._claims.enforce(engine)
             self._ticked.notify()
             await asyncio.sleep(TICK_SECONDS)
@@ -156,7 +157,7 @@ class Shard:
         return time.monotonic() - self._present_since >= JOIN_SECONDS
 
     def _members(self) -> frozenset[str]:
-        return frozenset(member.name for member in self._session.inputs.members)
+        return frozenset(self._session.snapshot.members)
 
     def _holds(self, member: str) -> bool:
         return member in self._leases and self._leases[member].held()
@@ -165,7 +166,9 @@ class Shard:
         return self._holds(member) and self._claims.confirmed(member)
 
     def _holders(self) -> dict[str, str]:
-        holders = {name: self._roster.holder(member_lease(name)) for name in self._members()}
+        # Another replica may have a last good version of a member that we cannot run.
+        names = self._session.snapshot.member_names
+        holders = {name: self._roster.holder(member_lease(name)) for name in names}
         return {name: holder for name, holder in holders.items() if holder}
 
     def _lease(self, name: str, timings: Timings = REPLICA_TIMINGS) -> Lease:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from syncer.api import status as api
 from syncer.api.objects import Obj, dig
 from syncer.plan.states import Problem, State
+from syncer.sync import refusals
 from syncer.sync.report import FIRST_FEW, PolicyReport, Share
 from syncer.telemetry.text import printable, shorten
 
 MOST_REPORTS = 50
 # With the two limits above, a status stays far below what etcd takes.
 LONGEST_MESSAGE = 700
+STOPPED_HERE = Problem("InvalidPolicy", f"the policy is invalid. {refusals.STOPPED}")
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,14 @@ def policy_status(report: PolicyReport, *, slow: bool) -> tuple[Obj, list[Verdic
 
 
 def member_status(
-    name: str, reports: Mapping[str, PolicyReport], *, up: bool, down: Problem | None
+    name: str,
+    reports: Mapping[str, PolicyReport],
+    *,
+    up: bool,
+    down: Problem | None,
+    refusal: Problem | None = None,
 ) -> tuple[Obj, list[Verdict]]:
+    """With a `refusal`, all else is about the last good version of the member."""
     shares = {p.name: p.members[name] for p in reports.values() if name in p.members}
     worst = set(_worst(shares))
     status = api.MemberStatus(
@@ -58,22 +66,26 @@ def member_status(
                 uid=reports[policy].uid,
                 observed_generation=reports[policy].generation,
                 known=reports[policy].known and share.known,
-                problems=_problems(share)[: FIRST_FEW if policy in worst else 1],
+                problems=_for_leader(share)[: FIRST_FEW if policy in worst else 1],
                 **counts([share]),
             )
             for policy, share in shares.items()
         ],
     )
-    if down:
-        ready = Verdict("Ready", False, down.reason, down.message)
+    if problem := down or refusal:
+        ready = Verdict("Ready", False, problem.reason, problem.message)
     else:
         ready = Verdict("Ready", up or None, "Connected" if up else "Connecting")
     faults = [down] if down else [f for s in shares.values() if (f := _fault(name, s))]
-    verdicts = [ready, _progressing(shares.values(), known=True), _degraded(faults)]
+    verdicts = [
+        ready,
+        _progressing(shares.values(), known=True),
+        _degraded([refusal] if refusal else faults),
+    ]
     return status.model_dump(), verdicts
 
 
-def refused_status(problem: Problem) -> tuple[Obj, list[Verdict]]:
+def stopped_member_status(problem: Problem) -> tuple[Obj, list[Verdict]]:
     return {}, [
         Verdict("Ready", False, problem.reason, problem.message),
         Verdict("Progressing", False, problem.reason),
@@ -203,6 +215,10 @@ def _problems(share: Share) -> list[api.Problem]:
         for key, status in share.troubled
     ]
     return (general + copies)[:FIRST_FEW]
+
+
+def _for_leader(share: Share) -> list[api.Problem]:
+    return [_problem(STOPPED_HERE), *_problems(share)] if share.stopped else _problems(share)
 
 
 def _problem(problem: Problem) -> api.Problem:

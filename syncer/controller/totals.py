@@ -5,29 +5,28 @@ present holder wrote it, about this very generation of the policy.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from syncer.api.member import MemberCluster
-from syncer.api.objects import Key, Obj, dig, labels_of
-from syncer.api.policy import ClusterSyncPolicy
+from syncer.api.objects import Key, Obj, dig
+from syncer.controller.status import STOPPED_HERE
+from syncer.inputs.snapshot import Snapshot
 from syncer.plan.states import Problem, State, Status
 from syncer.sync.report import PolicyReport, Share
 
 
 def with_other_shards(
     reports: Mapping[str, PolicyReport],
-    policies: Mapping[str, ClusterSyncPolicy],
-    elsewhere: Sequence[MemberCluster],
+    snapshot: Snapshot,
+    elsewhere: Collection[str],
     objects: Mapping[str, Obj],
     holders: Mapping[str, str],
 ) -> dict[str, PolicyReport]:
     shares = {name: dict(report.members) for name, report in reports.items()}
-    for member in elsewhere:
-        name, labels = member.metadata.name, member.metadata.labels
+    for name in elsewhere:
         stored = dig(objects.get(name), "status") or {}
         current = name in holders and stored.get("holder") == holders[name]
-        current &= stored.get("observedGeneration") == member.metadata.generation
+        current &= stored.get("observedGeneration") == snapshot.latest_member(name).generation
         entries = {entry["name"]: entry for entry in stored.get("policies", ())}
         down = _down(stored)
         for policy, report in reports.items():
@@ -39,36 +38,45 @@ def with_other_shards(
                 except (KeyError, ValueError):
                     # Written by another version, or by hand. Its holder will write it again.
                     shares[policy][name] = Share(known=False)
-            elif policies[policy].spec.members.matches(name, labels):
-                shares[policy][name] = Share(known=False)
+            elif _selects(snapshot, policy, name):
+                # A holder says nothing of a stopped policy that has no copy there.
+                stopped = current and report.refusal is not None
+                shares[policy][name] = Share(known=stopped, stopped=stopped)
     return {name: replace(report, members=shares[name]) for name, report in reports.items()}
 
 
-def with_refused_member(
-    reports: Mapping[str, PolicyReport],
-    policies: Mapping[str, ClusterSyncPolicy],
-    member: Obj,
-    problem: Problem,
+def with_stopped_member(
+    reports: Mapping[str, PolicyReport], snapshot: Snapshot, name: str, refusal: Problem
 ) -> dict[str, PolicyReport]:
-    """No replica runs a member whose spec is invalid, but the policies that select it need it."""
-    name, labels = member["metadata"]["name"], labels_of(member)
+    """No replica runs it, but the policies that select it need it."""
+    share = Share(down=refusal)
     return {
-        policy: replace(report, members={**report.members, name: Share(down=problem)})
-        if policies[policy].spec.members.matches(name, labels)
+        policy: replace(report, members={**report.members, name: share})
+        if _selects(snapshot, policy, name)
         else report
         for policy, report in reports.items()
     }
 
 
+def _selects(snapshot: Snapshot, policy: str, member: str) -> bool:
+    running, setup = snapshot.policies.get(policy), snapshot.members.get(member)
+    metadata = setup.resource.metadata if setup else snapshot.latest_member(member)
+    return running is not None and running.spec.members.matches(member, metadata.labels)
+
+
 def _down(stored: Obj) -> Problem | None:
     for condition in stored.get("conditions", ()):
         if (condition["type"], condition["status"]) == ("Ready", "False"):
-            return Problem(condition["reason"], condition.get("message", ""))
+            problem = Problem(condition["reason"], condition.get("message", ""))
+            # A member that has a holder runs, if only in its last good version.
+            return None if problem.reason == "InvalidSpec" else problem
     return None
 
 
 def _share(entry: Obj, down: Problem | None, *, known: bool) -> Share:
     general = [Problem(p["reason"], p["message"]) for p in entry["problems"] if not p["object"]]
+    stopped = any(problem.reason == STOPPED_HERE.reason for problem in general)
+    general = [problem for problem in general if problem.reason != STOPPED_HERE.reason]
     return Share(
         states=+Counter({state: entry[state.lower()] for state in State}),
         healthy=entry["healthy"],
@@ -82,6 +90,7 @@ def _share(entry: Obj, down: Problem | None, *, known: bool) -> Share:
         unguarded=next((problem for problem in general if problem != down), None),
         known=known,
         busy=entry["pending"] > 0,
+        stopped=stopped,
     )
 
 

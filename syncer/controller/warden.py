@@ -8,8 +8,6 @@ import time
 from collections.abc import Callable
 
 from syncer.api.catalog import Catalog
-from syncer.controller.inputs import Inputs
-from syncer.controller.mirror import POLICIES
 from syncer.controller.succession import succeed
 from syncer.guard.blueprint import Blueprint, Endpoint, Guard, blueprint, installed_names
 from syncer.guard.census import Census, Names, Present
@@ -47,9 +45,10 @@ class Warden:
         self,
         member: Member,
         engine: Engine,
-        inputs: Inputs,
         ever_run: set[str],
         endpoint: Callable[[], Endpoint | None],
+        *,
+        from_host: bool,
     ) -> None:
         self.member = member
         self.wake = Signal()
@@ -57,7 +56,7 @@ class Warden:
         self.passed = Signal()
         self.handled = -1
         self._engine = engine
-        self._inputs = inputs
+        self._from_host = from_host
         self._ever_run = ever_run
         self._endpoint = endpoint
         settings = engine.settings
@@ -74,28 +73,22 @@ class Warden:
 
     def guarded(self) -> set[str]:
         """The policies with a guard on the member that is this run's to change."""
-        from_host = self._inputs.host_policies is not None
         return {
             each.policy
             for each, _ in self._keeper.found()
-            if each.policy in self._ever_run or (from_host and each.from_host)
+            if each.policy in self._ever_run or (self._from_host and each.from_host)
         }
 
     def wanted(self) -> list[str]:
-        name, labels = self.member.name, self.member.resource.metadata.labels
-        return [
-            policy.metadata.name
-            for policy in self._inputs.policies
-            if policy.spec.guard != "None" and policy.spec.members.matches(name, labels)
-        ]
+        policies, selecting = self._engine.policies, self.member.target.policies
+        return [n for n, each in policies.items() if n in selecting and each.spec.guard != "None"]
 
     async def run(self) -> None:
         member, failures = self.member, 0
         member.ledger.on_note = self._count
         async with Background() as tasks:
-            installed = self._inputs.host_policies is not None
             owner = self._engine.settings.owner
-            tasks.create_task(succeed(member, owner, self._keeper, look_first=installed))
+            tasks.create_task(succeed(member, owner, self._keeper, look_first=self._from_host))
             while True:
                 await member.link.wait_up()
                 count, self._names_drawn = self.wake.count, 0
@@ -140,9 +133,9 @@ class Warden:
             async with self.member.link.in_use():
                 if not wanted:
                     await self._keeper.survey()
-                # A policy that we cannot parse has not gone.
-                invalid = {name for kind, name in self._inputs.invalid if kind == POLICIES.kind}
-                if unwanted := self.guarded() - invalid - {*self.wanted()}:
+                # We cannot tell what a stopped policy's guard should be, so it stays as it is.
+                stopped = self._engine.snapshot.stopped_policies
+                if unwanted := self.guarded() - stopped - {*self.wanted()}:
                     await self._keeper.remove(unwanted)
         except KubeError as error:
             if self.guarded() and str(error) != self._complaint and not isinstance(error, Fenced):
@@ -181,7 +174,7 @@ class Warden:
         return Guard(
             owner=self._engine.settings.owner,
             policy=name,
-            from_host=self._inputs.host_policies is not None,
+            from_host=self._from_host,
             exempt=Exempt(user, tuple(exempt.users), tuple(exempt.groups)),
             permits=census.permits,
             names=census.names,

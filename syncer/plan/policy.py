@@ -1,7 +1,7 @@
 """A policy with its kinds looked up in the host's catalog, ready to be matched against objects."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from syncer.api.catalog import Catalog
 from syncer.api.names import matches_pattern
@@ -66,8 +66,7 @@ Filter = tuple[Matcher, ...]
 
 @dataclass(frozen=True)
 class Policy:
-    name: str
-    spec: PolicySpec
+    resource: ClusterSyncPolicy
     rules: Filter
     excluded: Filter
     # One for each of spec.overrides; an empty one limits nothing.
@@ -79,14 +78,25 @@ class Policy:
     # Kinds that it asks for by name; the rest came with "*".
     named_kinds: frozenset[str]
     problems: tuple[Problem, ...]
-    # A mistake that could copy the wrong thing stops the whole policy.
-    refused: bool
     # The spec as JSON. Python alone takes a patch's 1 and true for equal.
     text: str
 
     @property
+    def name(self) -> str:
+        return self.resource.metadata.name
+
+    @property
+    def spec(self) -> PolicySpec:
+        return self.resource.spec
+
+    @property
     def suspended(self) -> bool:
-        return self.spec.suspend or self.refused
+        return self.spec.suspend
+
+    @property
+    def mistakes(self) -> tuple[Problem, ...]:
+        """The problems that could copy the wrong thing. With any, the whole policy is refused."""
+        return tuple(each for each in self.problems if each.reason == "InvalidPolicy")
 
     @property
     def reads_namespace_labels(self) -> bool:
@@ -111,24 +121,7 @@ def _any_matches(patterns: Iterable[str], name: str) -> bool:
 
 
 def compile_policy(resource: ClusterSyncPolicy, catalog: Catalog) -> Policy:
-    return _compile(resource.metadata.name, resource.spec, catalog)
-
-
-def recompile(resource: ClusterSyncPolicy, catalog: Catalog, running: Policy | None) -> Policy:
-    """An edit that must be refused leaves the running version in force, with its problems.
-
-    An unchanged policy stays the same object, which makes comparing its copies' wants cheap.
-    """
-    policy = compile_policy(resource, catalog)
-    if policy.refused and running and not running.refused and running.text != policy.text:
-        stays = "The last good version stays in force."
-        problems = (Problem(each.reason, f"{each.message} {stays}") for each in policy.problems)
-        policy = replace(_compile(running.name, running.spec, catalog), problems=tuple(problems))
-    return running if running and running == policy else policy
-
-
-def _compile(name: str, spec: PolicySpec, catalog: Catalog) -> Policy:
-    compiler = _Compiler(catalog)
+    spec, compiler = resource.spec, _Compiler(catalog)
     rules = tuple(
         compiler.rule(rule, f"spec.resources[{index}]") for index, rule in enumerate(spec.resources)
     )
@@ -145,8 +138,7 @@ def _compile(name: str, spec: PolicySpec, catalog: Catalog) -> Policy:
         for index, keep in enumerate(spec.keep_on_member)
     )
     return Policy(
-        name=name,
-        spec=spec,
+        resource=resource,
         rules=rules,
         excluded=excluded,
         override_filters=override_filters,
@@ -155,7 +147,6 @@ def _compile(name: str, spec: PolicySpec, catalog: Catalog) -> Policy:
         watches=_watches(rules, spec.followed_kinds, catalog),
         named_kinds=frozenset(compiler.named) | spec.followed_kinds,
         problems=tuple(compiler.problems),
-        refused=any(problem.reason == "InvalidPolicy" for problem in compiler.problems),
         text=spec.model_dump_json(),
     )
 

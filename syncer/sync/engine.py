@@ -1,31 +1,37 @@
 """Ties the host to the members: each change is decided once, then offered to every member."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
 import structlog
 
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key
-from syncer.api.policy import ClusterSyncPolicy
+from syncer.inputs.snapshot import MemberSetup, Snapshot
 from syncer.kube.link import Identity, Link
 from syncer.kube.waiting import Background, Signal
 from syncer.kube.watchset import EVERYWHERE
 from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
+from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import Blocked, Planner, Want, shared_version
-from syncer.plan.policy import Policy, recompile
+from syncer.plan.policy import Policy
+from syncer.plan.render import Desired
 from syncer.plan.selection import Selector
 from syncer.plan.source import Source
 from syncer.plan.states import State, Status
 from syncer.sync import identity
 from syncer.sync.dispatch import Dispatcher
 from syncer.sync.host import Host
+from syncer.sync.ledger import Record
 from syncer.sync.lookups import Lookups
 from syncer.sync.member import Member
+from syncer.sync.outcome import Outcome
+from syncer.sync.refusals import log_problems
 from syncer.sync.roster import Roster
-from syncer.sync.settings import EngineSettings, MemberSetup
+from syncer.sync.settings import EngineSettings
+from syncer.sync.stopped import StoppedPolicies
 from syncer.telemetry.metrics import Metrics
 
 log = structlog.get_logger()
@@ -37,13 +43,14 @@ _CRASHED = Status(
 
 @asynccontextmanager
 async def running_engine(
-    host: Link, settings: EngineSettings, metrics: Metrics
+    host: Link, latest: Callable[[], Snapshot], settings: EngineSettings, metrics: Metrics
 ) -> AsyncIterator["Engine"]:
     """`host` is connected, and the caller runs it. Leaving finishes the writes in flight."""
     try:
         async with Background() as tasks:
-            engine = Engine(host, settings, metrics, tasks)
+            engine = Engine(host, latest, settings, metrics, tasks)
             try:
+                engine.refresh()
                 yield engine
             finally:
                 await engine.drain()
@@ -53,14 +60,20 @@ async def running_engine(
 
 class Engine:
     def __init__(
-        self, link: Link, settings: EngineSettings, metrics: Metrics, tasks: Background
+        self,
+        link: Link,
+        latest: Callable[[], Snapshot],
+        settings: EngineSettings,
+        metrics: Metrics,
+        tasks: Background,
     ) -> None:
+        """`latest` gives what is to be run, compiled against the link's present catalog."""
         self.settings = settings
         self.metrics = metrics
         # Notified when a link or a watch on the host changes state, and when dispatch catches up.
         self.changed = Signal()
-        # As last given.
-        self.resources: dict[str, ClusterSyncPolicy] = {}
+        self.snapshot = Snapshot(link.catalog)
+        self._latest = latest
         # Raises Refused for a cluster that only the caller knows to be another member's.
         self.vet: Callable[[str, Identity], None] = lambda member, found: None
         # Each reaches the members together with the answer that follows from it.
@@ -76,8 +89,7 @@ class Engine:
         self._lookups = Lookups(self.host)
         self._roster = Roster(self, tasks)
         self._dispatcher = Dispatcher(self._decide, self._caught_up)
-        self._catalog = link.catalog
-        self.planner = self._planner([])
+        self.planner, self._stopped = self._planner(), self._stopped_policies()
         self._planned: set[str] = set()
         # Why the host is down, as last logged.
         self._host_trouble: str | None = None
@@ -86,12 +98,13 @@ class Engine:
         tasks.create_task(self._drop_unneeded_watches())
 
     @property
-    def policies(self) -> dict[str, Policy]:
+    def policies(self) -> Mapping[str, Policy]:
+        """Those of the snapshot, best first."""
         return self.planner.selector.policies
 
     @property
-    def setups(self) -> dict[str, MemberSetup]:
-        return self._roster.setups
+    def setups(self) -> Mapping[str, MemberSetup]:
+        return self.snapshot.members
 
     @property
     def members(self) -> dict[str, Member]:
@@ -108,14 +121,20 @@ class Engine:
         """Whether every change seen on the host has been decided and offered to the members."""
         return self._dispatcher.idle and not any(self._lookups.awaiting_lists())
 
-    def configure(
-        self, policies: Sequence[ClusterSyncPolicy], members: Sequence[MemberSetup]
-    ) -> None:
-        """Run these from now on. What is unchanged is not disturbed."""
-        self.resources = {policy.metadata.name: policy for policy in policies}
-        former = self.planner.selector
-        changed = self._compile()
-        self._replan(changed | self._roster.configure(members, self.planner.selector), former)
+    def refresh(self) -> None:
+        """Run the latest snapshot from now on. What is unchanged is not disturbed."""
+        before, now, former = self.snapshot, self._latest(), self.planner.selector
+        self.snapshot = now
+        self.planner, self._stopped = self._planner(), self._stopped_policies()
+        log_problems(before, now, preview=self.settings.preview)
+        kinds, changed = now.kinds_changed_since(before), now.policies_changed_since(before)
+        changed |= {name for name, policy in now.policies.items() if kinds & policy.watches.keys()}
+        changed |= self._roster.configure(before.members, now.members, self.planner.selector)
+        self._replan(changed, former)
+        if before.catalog != now.catalog:
+            self._kinds_changed(kinds)
+        if before.stopped_policies != now.stopped_policies:
+            self._stopped_changed()
         self.changed.notify()
 
     def is_planned(self, policy: str) -> bool:
@@ -125,7 +144,8 @@ class Engine:
     def want(self, key: Key, member: Member) -> Want:
         self._lookups.asking = key
         try:
-            return self.planner.want(key, member.target, member.catalog)
+            want = self.planner.want(key, member.target, member.catalog)
+            return want if isinstance(want, Skip) else self.kept(member.ledger.get(key)) or want
         except Exception:
             # One odd object must not take down the copies of all the others.
             member.journal.crashed(key)
@@ -133,6 +153,12 @@ class Engine:
             return Blocked(_CRASHED, next((n for n in names if n in member.target.policies), None))
         finally:
             self._lookups.asking = None
+
+    def kept(self, record: Record | None) -> Blocked | None:
+        return self._stopped.keeps(record)
+
+    async def withheld(self, member: Member, record: Record, want: Desired) -> Outcome | None:
+        return await self._stopped.withholds(member, record, want)
 
     def admit(self, member: Member, found: Identity) -> None:
         assert self.host.link.identity is not None
@@ -152,22 +178,13 @@ class Engine:
         """Once a member that is no longer configured has finished its writes in flight."""
         await self._roster.drained(member)
 
-    def _planner(self, policies: Sequence[Policy]) -> Planner:
+    def _planner(self) -> Planner:
+        policies = list(self.snapshot.policies.values())
         selector = Selector(policies, self._lookups, self.settings.system_namespace)
-        return Planner(selector, self._catalog, self.settings.owner)
+        return Planner(selector, self.snapshot.catalog, self.settings.owner)
 
-    def _compile(self) -> set[str]:
-        """The names of the policies that are new, gone or different."""
-        before = self.policies
-        self.planner = self._planner(
-            [recompile(each, self._catalog, before.get(n)) for n, each in self.resources.items()]
-        )
-        now = self.policies
-        for name, policy in now.items():
-            for problem in policy.problems:
-                if name not in before or problem not in before[name].problems:
-                    log.error(problem.message, policy=name, reason=problem.reason)
-        return {name for name in {*before, *now} if before.get(name) is not now.get(name)}
+    def _stopped_policies(self) -> StoppedPolicies:
+        return StoppedPolicies(self.snapshot.stopped_policies, self._lookups, self.members.values())
 
     def _replan(self, policies: set[str], former: Selector) -> None:
         if not policies:
@@ -188,7 +205,7 @@ class Engine:
 
     def _needs(self, resource: Resource) -> set[str]:
         """The namespaces of a kind in which some decision reads this version."""
-        kind, catalog = resource.id, self._catalog
+        kind, catalog = resource.id, self.snapshot.catalog
         preferred = resource == catalog.preferred(kind)
         needed = self._lookups.namespaces_read(kind) if preferred else set()
         for member in self.members.values():
@@ -247,17 +264,21 @@ class Engine:
                 log.info("host: connected again")
             else:
                 log.error(f"{link.error} Until then we repair from the cache and remove nothing.")
-        if link.catalog != self._catalog:
-            self._catalog_changed()
+        if link.catalog != self.snapshot.catalog:
+            self.refresh()
         self.changed.notify()
 
-    def _catalog_changed(self) -> None:
-        before, now, former = self._catalog, self.host.link.catalog, self.planner.selector
-        self._catalog = now
-        kinds = {k for k in {*before.kinds, *now.kinds} if before.kinds.get(k) != now.kinds.get(k)}
-        changed = self._compile()
-        changed |= {name for name, policy in self.policies.items() if kinds & policy.watches.keys()}
-        self._replan(changed, former)
+    def _stopped_changed(self) -> None:
+        """Any copy may have been kept, or withheld, for a stopped policy's sake."""
+        for member in self.members.values():
+            for record in member.ledger:
+                if not record.status.state.good:
+                    # At once: no worker may write what was withheld for a policy that is back.
+                    member.offer(record.key, self.want(record.key, member), live=False)
+                self._dispatcher.add(record.key, live=False)
+            member.revisit()
+
+    def _kinds_changed(self, kinds: set[str]) -> None:
         self._dispatcher.add_all(self._lookups.catalog_changed(kinds))
         for member in self.members.values():
             self._dispatcher.add_all(r.key for k in kinds for r in member.ledger.of_kind(k))

@@ -1,7 +1,8 @@
 """One member, with its own link, queue, workers and back-off, so that it shares no other's fate."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Protocol
 
 from syncer.api.catalog import Catalog
@@ -29,6 +30,7 @@ from syncer.sync.identity import Refused
 from syncer.sync.journal import Journal
 from syncer.sync.ledger import Ledger, Record, Removal
 from syncer.sync.namespaces import Namespaces
+from syncer.sync.outcome import Outcome
 from syncer.sync.removals import Removals
 from syncer.sync.settings import EngineSettings
 from syncer.sync.sweep import Sweep
@@ -50,9 +52,13 @@ class Fleet(Protocol):
     changed: Signal
 
     @property
-    def policies(self) -> dict[str, Policy]: ...
+    def policies(self) -> Mapping[str, Policy]: ...
 
     def want(self, key: Key, member: "Member") -> Want: ...
+
+    def kept(self, record: Record) -> Blocked | None: ...
+
+    async def withheld(self, member: "Member", record: Record, want: Desired) -> Outcome | None: ...
 
     def admit(self, member: "Member", identity: Identity) -> None: ...
 
@@ -108,6 +114,8 @@ class Member:
             removals,
             policy=self._policy,
             suspended=lambda: self.resource.spec.suspend,
+            kept=fleet.kept,
+            withheld=partial(fleet.withheld, self),
             progress=progress,
         )
 
@@ -182,7 +190,8 @@ class Member:
     def _enqueue(self, record: Record, live: bool) -> None:
         policy = policy_of(record)
         if record.status.state.good or record.policy != policy or record.status.passing:
-            self.ledger.note(record, policy if policy and self._policy(policy) else None, QUEUED)
+            exists = policy and (self._policy(policy) or self._fleet.kept(record))
+            self.ledger.note(record, policy if exists else None, QUEUED)
         self.queue.add(record.key, Urgency.LIVE if live else Urgency.BACKLOG)
 
     def _policy(self, name: str) -> Policy | None:

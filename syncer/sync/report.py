@@ -1,4 +1,4 @@
-"""A snapshot of how things stand, as plain values: for status, metrics and the commands."""
+"""How things stand, as plain values: for status, metrics and the commands."""
 
 import heapq
 from collections import Counter
@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from syncer.api.objects import Key
-from syncer.plan.policy import Policy
+from syncer.inputs.snapshot import MemberSetup, Refusal
 from syncer.plan.states import Problem, State, Status
+from syncer.sync import refusals
 from syncer.sync.engine import Engine
 from syncer.sync.ledger import Tally
-from syncer.sync.settings import MemberSetup
 
 FIRST_FEW = 5
 _WORST_FIRST = (
@@ -39,6 +39,8 @@ class Share:
     known: bool = True
     # Some copy is queued, or in a state that may mend with no help.
     busy: bool = False
+    # The policy is refused, and whoever holds this member has no last good version of it.
+    stopped: bool = False
 
     @property
     def in_sync(self) -> bool:
@@ -52,10 +54,26 @@ class PolicyReport:
     # False while the host is still listing `unlisted`, or the policy's keys are being decided.
     known: bool
     unlisted: tuple[str, ...]
-    problems: tuple[Problem, ...]
+    # Those of the version in force.
+    faults: tuple[Problem, ...]
     members: Mapping[str, Share]
     # Of the policy, where it comes from the host.
     uid: str = ""
+    refusal: Refusal | None = None
+    # Whether this process has no last good version of it, and whether it only looks.
+    stopped: bool = False
+    preview: bool = False
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        stopped_on = [name for name, share in self.members.items() if share.stopped]
+        running = any(s.known and not (s.stopped or s.down) for s in self.members.values())
+        if stopped_on and running:
+            holds = refusals.stopped_only_on(stopped_on)
+        else:
+            stopped = not running and (self.stopped or bool(stopped_on))
+            holds = refusals.meanwhile(stopped=stopped, preview=self.preview)
+        return refusals.explained(self.refusal, holds) + self.faults
 
     @property
     def states(self) -> Counter[State]:
@@ -87,37 +105,41 @@ def member_problem(engine: Engine, name: str) -> Problem | None:
 
 
 def report(engine: Engine, most_problems: int = FIRST_FEW) -> dict[str, PolicyReport]:
-    return {
-        name: _policy_report(engine, policy, most_problems)
-        for name, policy in sorted(engine.policies.items())
-    }
+    """Of every policy, refused ones too."""
+    names = sorted(engine.snapshot.policy_names)
+    return {name: _policy_report(engine, name, most_problems) for name in names}
 
 
-def _policy_report(engine: Engine, policy: Policy, most_problems: int) -> PolicyReport:
-    host = engine.host
+def _policy_report(engine: Engine, name: str, most_problems: int) -> PolicyReport:
+    host, snapshot = engine.host, engine.snapshot
+    policy, latest = snapshot.policies.get(name), snapshot.latest_policy(name)
     down = [] if host.link.up else [Problem("HostUnreachable", str(host.link.error))]
     shares = {
-        name: _share(engine, setup, policy, most_problems)
-        for name, setup in sorted(engine.setups.items())
+        member: _share(engine, setup, name, most_problems)
+        for member, setup in sorted(snapshot.members.items())
     }
     return PolicyReport(
-        name=policy.name,
-        generation=engine.resources[policy.name].metadata.generation,
-        known=engine.is_planned(policy.name),
-        unlisted=tuple(host.unlisted(policy)),
-        problems=(*down, *policy.problems, *host.problems(policy)),
-        members={name: share for name, share in shares.items() if share},
-        uid=engine.resources[policy.name].metadata.uid,
+        name=name,
+        generation=latest.generation,
+        known=policy is None or engine.is_planned(name),
+        unlisted=tuple(host.unlisted(policy)) if policy else (),
+        faults=(*down, *policy.problems, *host.problems(policy)) if policy else (*down,),
+        members={member: share for member, share in shares.items() if share},
+        uid=latest.uid,
+        refusal=snapshot.refused_policies.get(name),
+        stopped=policy is None,
+        preview=engine.settings.preview,
     )
 
 
-def _share(engine: Engine, setup: MemberSetup, policy: Policy, most_problems: int) -> Share | None:
-    member = engine.members.get(setup.name)
+def _share(engine: Engine, setup: MemberSetup, name: str, most_problems: int) -> Share | None:
+    member, policy = engine.members.get(setup.name), engine.policies.get(name)
     if member is None:
-        selected = policy.spec.members.matches(setup.name, setup.resource.metadata.labels)
+        labels = setup.resource.metadata.labels
+        selected = policy and policy.spec.members.matches(setup.name, labels)
         return Share(down=member_problem(engine, setup.name)) if selected else None
-    tally = member.ledger.tallies.get(policy.name)
-    if tally is None and policy.name not in member.target.policies:
+    tally = member.ledger.tallies.get(name)
+    if tally is None and name not in member.target.policies:
         return None
     tally = tally or Tally()
     return Share(
@@ -126,9 +148,10 @@ def _share(engine: Engine, setup: MemberSetup, policy: Policy, most_problems: in
         unhealthy=tally.health[False],
         troubled=tuple(heapq.nsmallest(most_problems, tally.troubled.items(), key=_severity)),
         down=member.problem,
-        unguarded=member.unguarded.get(policy.name),
+        unguarded=member.unguarded.get(name),
         known=member.link.up or member.problem is not None,
         busy=bool(tally.queued) or any(status.passing for status in tally.troubled.values()),
+        stopped=policy is None,
     )
 
 

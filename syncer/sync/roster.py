@@ -1,10 +1,11 @@
 """The members that run: starts, replaces and stops them, and keeps one cluster from being two."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import structlog
 
+from syncer.inputs.snapshot import MemberSetup
 from syncer.kube.link import Identity
 from syncer.kube.waiting import Background
 from syncer.plan.selection import Selector, Target
@@ -12,31 +13,30 @@ from syncer.plan.states import Problem
 from syncer.sync import identity
 from syncer.sync.history import History
 from syncer.sync.member import Fleet, Member
-from syncer.sync.settings import MemberSetup
 
 log = structlog.get_logger()
 
 
 class Roster:
     def __init__(self, fleet: Fleet, tasks: Background) -> None:
-        # As last given. A setup with no usable credentials has no Member.
-        self.setups: dict[str, MemberSetup] = {}
+        # A setup with no usable credentials has no Member.
         self.members: dict[str, Member] = {}
         self._fleet = fleet
         self._tasks = tasks
         self._running: dict[str, asyncio.Task[None]] = {}
         self._histories: dict[str, History] = {}
 
-    def configure(self, setups: Sequence[MemberSetup], selector: Selector) -> set[str]:
+    def configure(
+        self, before: Mapping[str, MemberSetup], now: Mapping[str, MemberSetup], selector: Selector
+    ) -> set[str]:
         """Returns the policies whose copies this may change."""
-        before, self.setups = self.setups, {setup.name: setup for setup in setups}
-        self._histories = {name: self._histories.get(name) or History() for name in self.setups}
+        self._histories = {name: self._histories.get(name) or History() for name in now}
         for name in list(self.members):
-            kept = self.setups.get(name)
+            kept = now.get(name)
             if not kept or kept.credentials is not before[name].credentials:
                 self.members.pop(name).stop()
         changed: set[str] = set()
-        for name, setup in self.setups.items():
+        for name, setup in now.items():
             target = selector.target(name, setup.resource.metadata.labels)
             changed |= self._set_up(setup, before.get(name), target)
         return changed

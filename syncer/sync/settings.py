@@ -1,12 +1,9 @@
-"""What an engine is given once, and what it is told of each member."""
+"""What an engine is given once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from syncer.api.member import MemberCluster
-from syncer.kube.credentials import Credentials
 from syncer.kube.informer import WATCH_SECONDS
-from syncer.plan.states import Problem
 
 
 @dataclass(frozen=True)
@@ -34,15 +31,3 @@ class EngineSettings:
     # Asked just before each write to the named member.
     may_write: Callable[[str], bool] = lambda member: True
     on_notice: Callable[[Notice], None] = lambda notice: None
-
-
-@dataclass(frozen=True)
-class MemberSetup:
-    """New `credentials` mean a new connection, so pass the same object while they are unchanged."""
-
-    resource: MemberCluster
-    credentials: Credentials | Problem
-
-    @property
-    def name(self) -> str:
-        return self.resource.metadata.name

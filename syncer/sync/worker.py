@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from syncer.api.objects import Key
 from syncer.kube.errors import ApiError, Fenced, KubeError
@@ -38,6 +38,8 @@ class Workers:
         *,
         policy: Callable[[str], Policy | None],
         suspended: Callable[[], bool],
+        kept: Callable[[Record], Blocked | None],
+        withheld: Callable[[Record, Desired], Awaitable[Outcome | None]],
         progress: Signal,
     ) -> None:
         self._place = place
@@ -45,6 +47,8 @@ class Workers:
         self._removals = removals
         self._policy = policy
         self._suspended = suspended
+        self._kept = kept
+        self._withheld = withheld
         self._progress = progress
         self._lack_prerequisite: set[Key] = set()
 
@@ -97,6 +101,10 @@ class Workers:
             await place.copies.find_unlabelled(record, resource)
             if record.want is not want:
                 return Outcome(QUEUED)  # Its source came back meanwhile.
+        if (kept := self._kept(record)) and (record.copy or not isinstance(want, Skip)):
+            if not isinstance(want, Skip) and want != kept:
+                record.want = kept  # It was decided before the member showed whose copy this is.
+            return Outcome(kept.status)
         name = policy_of(record)
         policy = self._policy(name) if name else None
         if policy is None or (resource is None and isinstance(want, Skip)):
@@ -119,6 +127,10 @@ class Workers:
         place.copies.catch_up(record, resource)
         if isinstance(want, Skip):
             return await self._removals.remove(record, resource, want, policy)
+        if withheld := await self._withheld(record, want):
+            return withheld
+        if record.want is not want or self._kept(record):
+            return Outcome(QUEUED, FIRST_RETRY)  # That took a request, and things have moved on.
         convergence = Convergence(place, record, want)
         outcome = await convergence.run(self._namespaces)
         if convergence.wrote:

@@ -47,7 +47,9 @@ def owners_of(session: Session) -> frozenset[str]:
 
 def likely_namespaces(session: Session, granted: str) -> set[str]:
     """Where to look when we may not list across the cluster."""
-    rules = (rule for policy in session.inputs.policies for rule in policy.spec.resources)
+    rules = (
+        rule for policy in session.snapshot.policies.values() for rule in policy.spec.resources
+    )
     named = {name for rule in rules for name in rule.namespaces} | set(granted.split(","))
     return {name for name in named if name and "*" not in name}
 

@@ -16,7 +16,6 @@ from syncer.controller.flags import default_policy_name
 from syncer.controller.fleet import steps
 from syncer.controller.fleet.arguments import NO_MEMBER
 from syncer.controller.fleet.steps import Action, Plan, Skipped, Step
-from syncer.controller.mirror import POLICIES
 from syncer.controller.options import Options
 from syncer.controller.preview import Preview, open_preview
 from syncer.errors import InputError
@@ -39,7 +38,7 @@ class Pruning:
     async def survey(self) -> None:
         engine, plan = self.preview.engine, self.plan
         found: dict[Member, list[Record]] = {}
-        known = set(engine.policies)
+        known = engine.snapshot.policy_names
         for member in engine.members.values():
             known.update(record.copy.policy for record in member.ledger if record.copy)
         for member, record in self.preview.records():
@@ -126,13 +125,13 @@ class Pruning:
     def _obstacle(self, member: Member, remover: Remover, policy: str) -> str | None:
         if member.resource.spec.suspend:
             return "the member is suspended"
-        # The engine does not run it, but it is not deleted: its copies may well be wanted.
-        if (POLICIES.kind, policy) in self.preview.subject.session.inputs.invalid:
+        # It is not deleted, so its copies may well be wanted.
+        if policy in self.preview.engine.snapshot.refused_policies:
             return "the policy is invalid; correct it, or delete it first"
         if remover.policy is None and policy not in self.named:
             return f"not a policy that was given; add --policy {policy} to remove them"
         if remover.policy and remover.policy.suspended:
-            return "the policy is suspended or invalid"
+            return "the policy is suspended"
         return None
 
     async def _remove(self, step: Step) -> None:

@@ -16,12 +16,12 @@ from syncer.controller.fleet.contact import connected
 from syncer.controller.mirror import MEMBERS, SECRETS
 from syncer.controller.session import Session
 from syncer.errors import InputError
+from syncer.inputs.snapshot import MemberSetup
 from syncer.kube import kubeconfig
 from syncer.kube.credentials import Credentials
 from syncer.kube.errors import KubeError
 from syncer.kube.link import Identity
 from syncer.plan.states import Problem
-from syncer.sync.settings import MemberSetup
 
 # The uid of the member's kube-system, and the namespaces that its rights are narrowed to.
 CLUSTER_UID = f"{marks.PREFIX}cluster-uid"
@@ -49,9 +49,8 @@ class Registration:
         return next(filter(None, found), "")
 
     def credentials(self, session: Session) -> Credentials | Problem:
-        for setup in session.inputs.members:
-            if setup.name == self.name:
-                return setup.credentials
+        if setup := session.snapshot.members.get(self.name):
+            return setup.credentials
         try:
             data = base64.b64decode(dig(self.secret, "data", KEY) or "")
             return kubeconfig.from_secret(self.name, data)
@@ -101,6 +100,6 @@ async def twin_of(session: Session, name: str, identity: Identity) -> str | None
         except KubeError:
             return False
 
-    others = [setup for setup in session.inputs.members if setup.name != name]
+    others = [setup for setup in session.snapshot.members.values() if setup.name != name]
     answers = await asyncio.gather(*map(is_twin, others))
     return next((other.name for other, twin in zip(others, answers, strict=True) if twin), None)

@@ -20,9 +20,8 @@ from syncer.controller.options import Options
 from syncer.controller.preview import key_filter
 from syncer.controller.session import Session, open_session
 from syncer.errors import InputError
+from syncer.inputs.snapshot import MemberSetup
 from syncer.kube.errors import KubeError
-from syncer.plan.policy import compile_policy
-from syncer.sync.settings import MemberSetup
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ async def open_releasing(
 
 
 def _chosen(session: Session, names: tuple[str, ...]) -> list[MemberSetup]:
-    setups = {setup.name: setup for setup in session.inputs.members}
+    setups = session.snapshot.members
     if not setups:
         raise InputError(NO_MEMBER)
     for name in names:
@@ -88,7 +87,7 @@ def _chosen(session: Session, names: tuple[str, ...]) -> list[MemberSetup]:
 
 def _claims(session: Session, setups: list[MemberSetup], plan: Plan) -> Iterator[str]:
     """A controller that has known a copy marks it again; under Adopt, any would."""
-    policies = [compile_policy(each, session.host.catalog) for each in session.inputs.policies]
+    policies = session.snapshot.policies.values()
     members = {setup.name: setup.resource for setup in setups}
     for step in plan.steps:
         member = members[step.member]
@@ -103,8 +102,13 @@ def _claims(session: Session, setups: list[MemberSetup], plan: Plan) -> Iterator
                     f"a controller that runs policy {policy.name} would claim its copies again."
                     " Stop it, or delete or suspend the policy, first."
                 )
+        if step.policy in session.snapshot.refused_policies:
+            yield (
+                f"a controller that runs the last good version of policy {step.policy} would claim"
+                " its copies again. Stop it, or delete the policy, first."
+            )
         by_flags = step.owner.endswith(marks.LOCAL_SUFFIX) or step.policy.startswith("cli-")
-        if by_flags and all(policy.name != step.policy for policy in policies):
+        if by_flags and step.policy not in session.snapshot.policy_names:
             yield (
                 f"if the `syncer run` with policy {step.policy} is still running, it would claim"
                 " its copies again. Stop it first."

@@ -66,14 +66,15 @@ class Leaving:
             await self.survey(copies)  # A member that cannot be cleared is left as it is.
             say("Waiting for the controller to let go")
             await self._suspend(entry.member)
-        if entry.member and entry.secret:
-            # Now, since a controller keeps the guard of a suspended member.
+        # A controller keeps the guard of a suspended member, and applies no edit to an invalid one.
+        leaves_first = entry.secret or entry.name in self.session.snapshot.refused_members
+        if entry.member and leaves_first:
             await delete(host, MEMBERS, entry.member)
         say(f"Clearing {entry.name}")
         plan = await self._clear(copies)
         if plan.troubled and not self.force:
             return plan, False
-        if entry.member and not entry.secret:
+        if entry.member and not leaves_first:
             await delete(host, MEMBERS, entry.member)
             if self.clearing and plan.guards:
                 await self.clearing.carry_out(await self.survey(Action.KEEP), lambda: None)
@@ -135,7 +136,7 @@ async def open_leaving(options: Options, name: str, *, force: bool) -> AsyncIter
         session = await stack.enter_async_context(open_session(host_only(options), strict=False))
         entry = await read_registration(session, name)
         if not entry.member and not entry.secret:
-            known = ", ".join(sorted(setup.name for setup in session.inputs.members)) or "none"
+            known = ", ".join(sorted(session.snapshot.member_names)) or "none"
             raise InputError(f"the host has no member {name!r}. Its members: {known}.")
         leaving, stored = Leaving(session, entry, force), entry.credentials(session)
         try:

@@ -9,6 +9,7 @@ from typing import Literal
 from syncer.api.catalog import Catalog
 from syncer.controller.survey.needs import Needs
 from syncer.controller.survey.rights import Right
+from syncer.inputs.snapshot import Snapshot
 from syncer.plan.kinds import table
 from syncer.plan.planner import shared_version
 from syncer.plan.policy import Policy
@@ -68,6 +69,17 @@ def host_kinds(policies: Sequence[Policy], catalog: Catalog) -> Iterator[Check]:
         yield Check("kinds", "warning", "there is no policy, so kinds and rights go unchecked")
     elif not problems:
         yield Check("kinds", "ok", f"serves the {len(_kinds(policies))} selected")
+
+
+def refusals(snapshot: Snapshot) -> Iterator[Check]:
+    for what, refused in (
+        ("policy", snapshot.refused_policies),
+        ("member", snapshot.refused_members),
+    ):
+        for name, refusal in sorted(refused.items()):
+            for problem in refusal.problems:
+                topic = "kinds" if problem.reason == "InvalidPolicy" else "resources"
+                yield Check(topic, "failed", f"{what} {name} is refused: {problem.message}")
 
 
 def member_kinds(policies: Sequence[Policy], host: Catalog, served: Catalog) -> Check:

@@ -17,15 +17,15 @@ from syncer.controller.survey.needs import Needs
 from syncer.controller.survey.rights import User, granting, lacking, rights_to, whoami
 from syncer.controller.survey.stored import host_client, server_time
 from syncer.errors import InputError
+from syncer.inputs.snapshot import MemberSetup
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.link import Identity, Link
 from syncer.kube.listing import METADATA_ONLY
 from syncer.kube.peer import certificate_expiry
-from syncer.plan.policy import EVERYWHERE, Policy, compile_policy
+from syncer.plan.policy import EVERYWHERE, Policy
 from syncer.plan.states import Problem
 from syncer.sync import identity
-from syncer.sync.settings import MemberSetup
 
 HOST = "host"
 _DEPLOYMENTS = Resource("apps", "v1", "Deployment", "deployments", True)
@@ -82,10 +82,10 @@ async def _all_clusters(options: Options) -> list[Cluster]:
     unmarked = replace(options, owner_id=options.owner_id or "none")
     async with open_subject(unmarked, edits=True) as subject:
         session = subject.session
-        policies = [compile_policy(each, session.host.catalog) for each in subject.policies]
+        policies = list(session.snapshot.policies.values())
         unused = await _unused_kinds(session.host, policies)
         seen: dict[str, Identity] = {}
-        setups = sorted(session.inputs.members, key=lambda setup: setup.name)
+        setups = sorted(session.snapshot.members.values(), key=lambda setup: setup.name)
         return await asyncio.gather(
             _host(subject, policies, owner_given=bool(options.owner_id)),
             *(_member(session.host, setup, policies, unused, seen) for setup in setups),
@@ -97,11 +97,8 @@ async def _host(subject: Subject, policies: Sequence[Policy], *, owner_given: bo
     cluster = Cluster(HOST, HOST, link.client.server)
     await _check_basics(cluster, link)
     cluster.checks += checks.host_kinds(policies, link.catalog)
-    cluster.checks += (
-        Check("resources", "failed", f"{kind} {name} is refused: {problem.message}")
-        for (kind, name), problem in sorted(session.inputs.invalid.items())
-    )
-    if not session.inputs.members:
+    cluster.checks += checks.refusals(session.snapshot)
+    if not session.snapshot.members:
         advice = "there is no member. Add one with `syncer join`."
         cluster.checks.append(Check("resources", "warning", advice))
     try:

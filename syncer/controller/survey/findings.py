@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from syncer.api.objects import Key
-from syncer.controller.mirror import POLICIES
 from syncer.controller.preview import Preview
 from syncer.plan.states import Status
+from syncer.sync.refusals import member_refusal
 from syncer.sync.report import report
 
 NOTHING_SELECTED = "NothingSelected"
@@ -34,12 +34,10 @@ def general_findings(preview: Preview) -> list[Finding]:
 
 
 def _general(preview: Preview) -> Iterator[Finding]:
-    edited = {policy.metadata.name for policy in preview.subject.edits}
-    for (kind, name), problem in sorted(preview.subject.session.inputs.invalid.items()):
-        if kind != POLICIES.kind:
-            yield Finding(problem.reason, problem.message, member=name)
-        elif name not in edited:
-            yield Finding(problem.reason, problem.message, policy=name)
+    snapshot = preview.engine.snapshot
+    for name in sorted(snapshot.refused_members):
+        if refusal := member_refusal(snapshot, name, preview=True):
+            yield Finding(refusal.reason, refusal.message, member=name)
     for name, policy in report(preview.engine, most_problems=0).items():
         yield from (Finding(each.reason, each.message, name) for each in policy.problems)
         if policy.selects_nothing and not policy.problems:

@@ -48,7 +48,7 @@ def on_host(subject: Subject, policies: Sequence[Policy], *, owner_given: bool) 
             needs.required.update(rights_to(READ, NAMESPACES))
     for mirror in filter(None, (inputs.host_policies, inputs.host_members)):
         needs.required.update(rights_to(READ, mirror.resource))
-    if any(setup.resource.spec.kubeconfig.secret_ref for setup in inputs.members):
+    if any(each.resource.spec.kubeconfig.secret_ref for each in session.snapshot.members.values()):
         needs.required.update(rights_to(READ, SECRETS, system))
     if subject.installed:
         needs.required.update(

@@ -87,7 +87,7 @@ async def overviews(
 async def stored_for(preview: Preview) -> Stored | None:
     """The controller's status, if the preview is of just what the controller runs."""
     subject = preview.subject
-    if not subject.installed or subject.edits:
+    if not subject.installed or subject.edited:
         return None
     return await read_stored(subject.session.host.client, subject.session.options)
 

@@ -6,12 +6,16 @@ from dataclasses import replace
 import pytest
 
 from syncer.api.files import parse_member, parse_policy
+from syncer.api.model import Metadata
 from syncer.api.objects import Key
 from syncer.controller import status
 from syncer.controller.totals import with_other_shards
+from syncer.inputs.snapshot import MemberSetup, Refusal, Snapshot
 from syncer.plan.states import Problem, State, Status
+from syncer.sync import refusals
 from syncer.sync.report import PolicyReport, Share
 from tests.support.objects import API_VERSION, build, policy
+from tests.support.planning import CATALOG
 
 FINE = Share(states=Counter({State.SYNCED: 3}), healthy=1)
 DOWN = replace(FINE, down=Problem("Unreachable", "no route"))
@@ -24,31 +28,37 @@ TROUBLED = Share(
     ),
     unguarded=Problem("Forbidden", "grant more"),
 )
+STOPPED = Share(states=Counter({State.SUSPENDED: 3}), stopped=True)
+TYPO = Problem("InvalidSpec", "a typo")
+REFUSAL = Refusal(Metadata(name="shop"), (TYPO,))
 
 
 def report(**members):
     return PolicyReport("shop", 2, True, (), (), members, uid="first")
 
 
-def stored_by_holder(share):
+def stored_by_holder(share, refusal=None):
     reports = {"shop": report(edge=share)}
-    fields, verdicts = status.member_status("edge", reports, up=not share.down, down=share.down)
+    fields, verdicts = status.member_status(
+        "edge", reports, up=not share.down, down=share.down, refusal=refusal
+    )
     return status.with_conditions(fields | {"holder": "one"}, verdicts, 1, {}, "now")
 
 
 def summed(stored, leader=None, holders=(("edge", "one"),), generation=1):
     spec = {"kubeconfig": {"secretRef": {"name": "edge"}}}
     edge = build(API_VERSION, "MemberCluster", "edge", {"generation": generation}, spec=spec)
+    snapshot = Snapshot(members={"edge": MemberSetup(parse_member(edge), DOWN.down)})
     return with_other_shards(
         {"shop": leader or report()},
-        {"shop": parse_policy(policy("shop", name="shop"))},
-        [parse_member(edge)],
+        snapshot.with_policies([parse_policy(policy("shop", name="shop"))], CATALOG),
+        ["edge"],
         {"edge": {"status": stored}},
         dict(holders),
     )["shop"]
 
 
-@pytest.mark.parametrize("share", [FINE, DOWN, TROUBLED])
+@pytest.mark.parametrize("share", [FINE, DOWN, TROUBLED, STOPPED, replace(TROUBLED, stopped=True)])
 def test_a_share_survives_the_trip_through_a_members_status(share):
     assert summed(stored_by_holder(share)).members == {"edge": share}
 
@@ -68,6 +78,34 @@ def test_a_stale_member_status_never_makes_a_policy_ready(change):
     assert summed(stored).ready
     ready, *_ = status.policy_status(summed(stored, **change), slow=False)[1]
     assert (ready.type, ready.value) == ("Ready", None)
+
+
+@pytest.mark.parametrize(
+    ("here", "there", "holds"),
+    [
+        (FINE, FINE, refusals.LAST_GOOD),
+        (STOPPED, STOPPED, refusals.STOPPED),
+        (FINE, STOPPED, refusals.stopped_only_on(["edge"])),
+        (STOPPED, FINE, refusals.stopped_only_on(["core"])),
+    ],
+)
+def test_the_leader_says_where_a_last_good_version_runs(here, there, holds):
+    leader = replace(report(core=here), refusal=REFUSAL, stopped=here.stopped)
+    total = summed(stored_by_holder(there), leader)
+    assert total.problems == (Problem("InvalidSpec", f"a typo. {holds}"),)
+    assert not total.ready
+
+
+def test_a_holder_that_is_silent_about_a_refused_policy_does_not_run_it():
+    stored = stored_by_holder(FINE) | {"policies": []}
+    total = summed(stored, replace(report(), refusal=REFUSAL))
+    assert total.members == {"edge": Share(stopped=True)}
+
+
+def test_a_member_that_runs_in_its_last_good_version_is_not_down():
+    stored = stored_by_holder(FINE, refusal=TYPO)
+    assert stored["conditions"][0]["reason"] == "InvalidSpec"
+    assert summed(stored).members == {"edge": FINE}
 
 
 def test_a_member_status_that_we_cannot_read_is_unknown():

@@ -4,7 +4,7 @@ import pytest
 
 from syncer.api import marks
 from syncer.plan.planner import WAITING_FOR_HOST
-from syncer.plan.policy import compile_policy, recompile
+from syncer.plan.policy import compile_policy
 from syncer.plan.selection import GONE
 from tests.support.objects import build, configmap, namespace_object, secret
 from tests.support.planning import CATALOG, Plan, shop_policy
@@ -122,21 +122,4 @@ def test_mistakes_that_only_the_hosts_kinds_reveal(spec, text, refused):
     compiled = compile_policy(shop_policy(**spec), CATALOG)
     (problem,) = compiled.problems
     assert text in problem.message
-    assert compiled.suspended is refused
-
-
-def test_a_refused_edit_leaves_the_running_version_in_force():
-    good, typo = shop_policy(), shop_policy(["*"], exclude=[{"kinds": ["Secrte"]}])
-    running = recompile(good, CATALOG, None)
-    assert recompile(shop_policy(), CATALOG, running) is running
-    kept = recompile(typo, CATALOG, running)
-    assert (kept.spec, kept.suspended) == (good.spec, False)
-    assert "last good version stays" in kept.problems[0].message
-    assert recompile(typo, CATALOG, kept) is kept
-    assert recompile(good, CATALOG, kept).problems == ()
-
-
-def test_changing_a_patch_from_1_to_true_is_an_edit():
-    wrong, right = (shop_policy(overrides=[{"mergePatch": {"immutable": v}}]) for v in (1, True))
-    edited = recompile(right, CATALOG, compile_policy(wrong, CATALOG))
-    assert edited.spec.overrides[0].merge_patch["immutable"] is True
+    assert bool(compiled.mistakes) is refused

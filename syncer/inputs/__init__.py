@@ -1,0 +1,1 @@
+"""The policies and members in force."""
