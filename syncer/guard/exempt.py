@@ -47,7 +47,7 @@ _FROM_SYNCER = cel.let(
     "request.options",
     f'o != null && (o.?fieldManager.orValue("") == {cel.literal(OUR_MANAGER)}'
     " || (o.?preconditions.?uid.hasValue() && o.?preconditions.?resourceVersion.hasValue()"
-    ' && o.?propagationPolicy.orValue("") == "Background"))',
+    " && o.?propagationPolicy.hasValue()))",
 )
 _MAY_LIFT = (
     f'authorizer.group("{BINDINGS.group}").resource("{BINDINGS.plural}").check("delete").allowed()'

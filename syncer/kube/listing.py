@@ -4,10 +4,12 @@ from collections.abc import AsyncIterator, Mapping
 
 import orjson
 
-from syncer.api.objects import Obj
+from syncer.api.catalog import Resource
+from syncer.api.objects import Key, Obj
 from syncer.kube.client import Client
 from syncer.kube.errors import Unreachable
 
+WHOLE = "application/json"
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 # An object can be 1 MB, so the first page is short and the rest are sized from what it held.
@@ -17,13 +19,15 @@ PAGE_BYTES = 2_000_000
 
 
 async def pages(
-    client: Client, path: str, params: Mapping[str, str], *, accept: str = "application/json"
+    client: Client, path: str, params: Mapping[str, str], *, accept: str = WHOLE, at: str = ""
 ) -> AsyncIterator[tuple[list[Obj], str]]:
-    """Each page's items, and the list's resourceVersion.
+    """Each page's items, and the list's resourceVersion. `at` asks for an earlier one.
 
-    We send no resourceVersion: a list at "0" can be stale, and ignores the limit.
+    Otherwise we send no resourceVersion: a list at "0" can be stale, and ignores the limit.
     """
     paging = {"limit": str(FIRST_PAGE)}
+    if at:
+        paging |= {"resourceVersion": at, "resourceVersionMatch": "Exact"}
     while True:
         body = (await client.fetch(path, params={**params, **paging}, accept=accept)).body
         page = parse(client, body)
@@ -33,6 +37,25 @@ async def pages(
             return
         fitting = PAGE_BYTES * len(items) // len(body) if items else LONGEST_PAGE
         paging = {"limit": str(max(5, min(fitting, LONGEST_PAGE))), "continue": token}
+
+
+async def objects(
+    client: Client,
+    resource: Resource,
+    namespace: str,
+    selector: str = "",
+    *,
+    accept: str = METADATA_ONLY,
+    at: str = "",
+) -> AsyncIterator[tuple[Key, Obj]]:
+    """By default their metadata only, so that no Secret's value is even fetched."""
+    params = {"labelSelector": selector} if selector else {}
+    async for items, _ in pages(
+        client, resource.collection(namespace), params, accept=accept, at=at
+    ):
+        for item in items:
+            metadata = item["metadata"]
+            yield Key(resource.id, metadata.get("namespace", ""), metadata["name"]), item
 
 
 def parse(client: Client, data: bytes) -> Obj:

@@ -35,7 +35,10 @@ def comparable(obj: Obj, local: Paths) -> Obj:
     metadata = content.setdefault("metadata", {})
     for field in ("labels", "annotations"):
         entries = obj["metadata"].get(field) or {}
-        if ours := {k: v for k, v in entries.items() if k.startswith(marks.PREFIX)}:
+        ours = {k: v for k, v in entries.items() if k.startswith(marks.PREFIX)}
+        if field == "annotations":
+            ours.pop(marks.HELD, None)  # It is about the copy's removal, not about its content.
+        if ours:
             # A missing `hash` mark is drift; a stale one is not.
             if marks.HASH in ours:
                 ours[marks.HASH] = ""

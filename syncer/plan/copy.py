@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from syncer.api import marks
 from syncer.api.catalog import Resource
-from syncer.api.objects import Obj, annotations_of
+from syncer.api.objects import Obj, annotations_of, dig
 from syncer.plan import paths
 from syncer.plan.content import content_of, digest, pack
 from syncer.plan.kinds import table
+from syncer.plan.kinds.runs import Run
 from syncer.plan.paths import Path
 
 
@@ -25,9 +26,13 @@ class Copy:
     policy: str = ""
     hash: str = ""
     suspended: bool = False
+    hold: str = ""
     # None unless it is being deleted; then the finalizers that hold it.
     held_by: tuple[str, ...] | None = None
     healthy: bool | None = None
+    run: Run | None = None
+    # Whether it is a workload whose pods have a service account of their own.
+    has_account: bool = False
     # A field that is wrong and that a PUT would silently leave as it is.
     stuck_at: str = ""
 
@@ -51,7 +56,15 @@ def read_copy(obj: Obj, resource: Resource, local: tuple[Path, ...]) -> Copy:
         policy=sys.intern(annotations.get(marks.POLICY, "")),
         hash=view if mark == view else mark,
         suspended=annotations.get(marks.SUSPEND) == "true",
+        hold=annotations.get(marks.HELD, ""),
         held_by=tuple(finalizers or ()) if metadata.get("deletionTimestamp") else None,
         healthy=table.row(resource.id).health(obj),
+        run=table.run_of(resource.id, obj),
+        has_account=_has_account(obj),
         stuck_at=paths.excepted(obj, local),
     )
+
+
+def _has_account(obj: Obj) -> bool:
+    pod = dig(obj, "spec", "template", "spec") or obj.get("spec")
+    return dig(pod, "serviceAccountName") not in (None, "default")

@@ -10,6 +10,7 @@ from enum import Enum, auto
 
 from syncer.api import marks
 from syncer.plan.copy import Copy
+from syncer.plan.kinds import table
 from syncer.plan.render import Desired
 
 
@@ -19,6 +20,8 @@ class Receipt:
 
     hash: str
     copy: Copy
+    # Whether admission may have set fields at creation that a plain update would undo.
+    admitted: bool = False
 
 
 class Step(Enum):
@@ -27,36 +30,48 @@ class Step(Enum):
     UNCHANGED = auto()  # only status or the member's own fields moved, by hash
     LEAVE = auto()  # its source is suspended
     OMIT = auto()  # there is no copy, and none is to be made
-    AWAIT_DELETION = auto()
     # Find out more.
     LOOK = auto()  # GET the live object and decide again
     PROBE = auto()  # a dry run tells the member's defaults from drift
     # Write, for a host change.
     CREATE = auto()
     UPDATE = auto()
+    RERUN = auto()  # a Job or a Pod was made again on the host
     # Write, for drift.
     RESTORE = auto()
     REPAIR = auto()
 
 
-def decide(desired: Desired, seen: Copy | None, receipt: Receipt | None, *, live: bool) -> Step:
-    """`live` says that `seen` is straight from the server; the cache can lag our writes."""
+def decide(
+    desired: Desired,
+    seen: Copy | None,
+    receipt: Receipt | None,
+    *,
+    live: bool,
+    replaced: bool = False,
+) -> Step:
+    """`live` says that `seen` is straight from the server; the cache can lag our writes.
+
+    `replaced` says that the source was deleted and made again since the copy was created.
+    """
     comparable = receipt is not None and receipt.copy.local == desired.local
     expected = receipt.copy if receipt and comparable and receipt.hash == desired.hash else None
     if seen is None:
         # Removing our label also looks like a delete.
         if receipt and not live:
             return Step.LOOK
+        if replaced:
+            return Step.CREATE
         if not desired.recipe.creates:
             return Step.OMIT
         if expected:
             return Step.LEAVE if desired.suspended else Step.RESTORE
         return Step.CREATE
 
-    if seen.held_by is not None:
-        return Step.AWAIT_DELETION
     if desired.suspended and (seen.suspended or expected):
         return Step.LEAVE
+    if replaced and table.row(desired.source.key.kind).run:
+        return Step.RERUN if live else Step.LOOK
     if seen.local != desired.local:
         return Step.LOOK
     if expected and (seen.uid, seen.version) == (expected.uid, expected.version):

@@ -1,4 +1,4 @@
-"""Whether a copy may be deleted, and how the delete cascades."""
+"""How the host deleted a source, as far as its watch showed."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -11,6 +11,10 @@ class Cascade(StrEnum):
     BACKGROUND = "Background"
     FOREGROUND = "Foreground"
     ORPHAN = "Orphan"
+
+
+# The garbage collector's finalizers, which are the only trace of how a delete cascades.
+CASCADES = {"orphan": Cascade.ORPHAN, "foregroundDeletion": Cascade.FOREGROUND}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,10 +42,5 @@ def read_deletion(kind: str, obj: Obj, earlier: Deletion | None) -> Deletion:
             created=metadata["creationTimestamp"],
             version=metadata["resourceVersion"],
         )
-    # The garbage collector's finalizers are the only trace of how a delete cascades.
-    finalizers = metadata.get("finalizers") or ()
-    if "orphan" in finalizers:
-        return replace(earlier, cascade=Cascade.ORPHAN)
-    if "foregroundDeletion" in finalizers:
-        return replace(earlier, cascade=Cascade.FOREGROUND)
-    return earlier
+    cascades = (CASCADES[name] for name in metadata.get("finalizers") or () if name in CASCADES)
+    return replace(earlier, cascade=next(cascades, earlier.cascade))

@@ -1,46 +1,124 @@
-"""Whether a batch of removals looks like an accident."""
+"""Holds that last until the source is back or `prune` is run, and which batches get one."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
+from syncer.plan.deletion import Cascade, Deletion
 from syncer.plan.policy import Policy
 from syncer.plan.states import Problem
 
 FEW = 5
+# What deleteLimit is summed over, and how long a hold counts against later removals.
+WINDOW = timedelta(minutes=10)
+
 DELETE_LIMIT = "DeleteLimit"
+UNSEEN_REMOVAL = "UnseenRemoval"
+UNKNOWN_KIND = "UnknownKind"
+NAMESPACE_GONE = "NamespaceGone"
+KIND_GONE = "KindGone"
+OWNS_CLAIM = "OwnsClaim"
+RUN_FAILED = "RunFailed"
+# The mark holds no text of its own, since a member's users can write to it.
+CAUSES = {
+    DELETE_LIMIT: "it was one of more removals in 10 minutes than deleteLimit allows.",
+    UNSEEN_REMOVAL: "it was one of many copies whose sources we did not see being deleted.",
+    UNKNOWN_KIND: "the policy named a kind that the host did not serve.",
+    NAMESPACE_GONE: "its namespace was deleted on the host.",
+    KIND_GONE: "the host stopped serving its kind.",
+    OWNS_CLAIM: "it owns a claim, and we did not see the host delete one.",
+    RUN_FAILED: "it failed on this member, and its source has been cleaned up on the host.",
+}
+
+
+class Hold(BaseModel):
+    """The `held` mark on a copy. It is a stored format."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    reason: str
+    since: AwareDatetime
+    # False for one that was only held because of earlier holds, or they would never run out.
+    counts: bool = False
+    # Of the host's delete, if we saw it.
+    cascade: Cascade | None = None
+    finished: bool = False
+
+    @property
+    def mark(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+    @property
+    def deletion(self) -> Deletion | None:
+        return Deletion(self.cascade, self.finished) if self.cascade else None
+
+    def counts_as(self, reason: str, now: datetime) -> bool:
+        return self.counts and self.reason == reason and abs(now - self.since) < WINDOW
+
+
+def new_hold(reason: str, deletion: Deletion | None, now: datetime, *, counts: bool) -> Hold:
+    return Hold(
+        reason=reason,
+        since=now.replace(microsecond=0),
+        counts=counts,
+        cascade=deletion.cascade if deletion else None,
+        finished=bool(deletion and deletion.finished),
+    )
+
+
+def read_hold(mark: str) -> Hold:
+    """A mark that is damaged, or from a later release, still holds."""
+    try:
+        stored = Hold.model_validate_json(mark)
+    except ValidationError:
+        stored = Hold(reason="", since=datetime.fromtimestamp(0, UTC))
+    known = stored.reason in CAUSES
+    return stored if known else stored.model_copy(update={"reason": UNSEEN_REMOVAL})
 
 
 @dataclass(frozen=True)
 class Batch:
     """The removals that one policy has gathered for one member."""
 
+    # Not counting Jobs and Pods that have finished.
     size: int
-    # Removals of the last ten minutes: made, on their way, or still held by the limit. Without
-    # the last, the tail of a mass delete would pass as a small batch of its own.
+    # The removals of the last ten minutes, made or on their way.
     recent: int
-    # Removals whose cause we did not see happen. Those held earlier count too, so that
-    # an accident cannot get through in instalments.
+    # Removals whose cause we did not see happen.
     unseen: int
     # Of those, the ones whose source is still on the host.
     standing: int
-    # All of the policy's copies on the member.
+    # The policy's copies on the member, but for those that are held already.
     copies: int
+
+    def after(self, earlier: list[Hold], now: datetime) -> "Batch":
+        """As it counts in a namespace with these holds.
+
+        Otherwise the tail of a mass delete would pass as a small batch of its own, and an accident
+        could get through in instalments.
+        """
+        over_limit = sum(each.counts_as(DELETE_LIMIT, now) for each in earlier)
+        unseen = sum(each.counts_as(UNSEEN_REMOVAL, now) for each in earlier) if self.unseen else 0
+        recent = self.recent + over_limit
+        return Batch(self.size, recent, self.unseen + unseen, self.standing, self.copies + unseen)
 
 
 def hold(batch: Batch, policy: Policy) -> Problem | None:
     limit = policy.spec.delete_limit
-    if batch.size + batch.recent > limit:
+    if batch.size and batch.size + batch.recent > limit:
         return Problem(
             DELETE_LIMIT,
             f"{batch.size + batch.recent} removals in 10 minutes would pass deleteLimit ({limit}).",
         )
     if not batch.unseen:
         return None
-    if any(problem.reason == "UnknownKind" for problem in policy.problems):
-        return Problem("UnknownKind", "the policy names a kind that the host does not serve.")
+    if any(problem.reason == UNKNOWN_KIND for problem in policy.problems):
+        return Problem(UNKNOWN_KIND, "the policy names a kind that the host does not serve.")
     many = batch.unseen > FEW and batch.unseen * 4 > batch.copies
     if many or (batch.unseen >= batch.copies and batch.standing):
         return Problem(
-            "UnseenRemoval",
+            UNSEEN_REMOVAL,
             f"{batch.unseen} of the policy's {batch.copies} copies would go, and we did not see"
             " their sources being deleted or relabelled.",
         )

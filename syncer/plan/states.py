@@ -26,11 +26,14 @@ class Status:
     message: str = ""
     # It may well mend with no help, so `--once` waits for it.
     passing: bool = False
+    # It waits for a finalizer on the member, which may never let go.
+    obstructed: bool = False
 
     @property
     def stuck(self) -> bool:
         """Pending, but on something that the member is unlikely to sort out by itself."""
-        return self.reason in ("KindNotServed", "NoSharedVersion", "NamespaceTerminating")
+        lasting = ("KindNotServed", "NoSharedVersion", "NamespaceTerminating")
+        return self.obstructed or self.reason in lasting
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What counts against one policy's deleteLimit on one member. None of it outlives the process."""
+"""The removals of the last ten minutes that count against one policy's deleteLimit on a member."""
 
 import time
 from collections import deque
@@ -6,52 +6,47 @@ from dataclasses import dataclass
 
 from syncer.api.objects import Key
 from syncer.api.policy import PolicySpec
+from syncer.plan.holds import WINDOW
 from syncer.plan.states import State
 from syncer.sync.ledger import Ledger, Removal
 
-LIMIT_SECONDS = 600.0
-
 
 @dataclass(frozen=True, slots=True)
-class _Verdict:
+class _Approval:
     removal: Removal
     at: float
-    # What it was approved under. None if it was held for passing the limit.
-    spec: PolicySpec | None
+    spec: PolicySpec
+    counts: bool
 
 
 class Allowance:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, made: deque[float]) -> None:
         self._ledger = ledger
-        self._verdicts: dict[Key, _Verdict] = {}
-        self._made: deque[float] = deque()
+        self._approvals: dict[Key, _Approval] = {}
+        self._made = made
 
-    def approve(self, key: Key, removal: Removal, spec: PolicySpec) -> None:
-        self._verdicts[key] = _Verdict(removal, time.monotonic(), spec)
-
-    def refuse(self, key: Key, removal: Removal) -> None:
-        self._verdicts[key] = _Verdict(removal, time.monotonic(), None)
+    def approve(self, key: Key, removal: Removal, spec: PolicySpec, *, counts: bool) -> None:
+        self._approvals[key] = _Approval(removal, time.monotonic(), spec, counts)
 
     def covers(self, key: Key, spec: PolicySpec) -> bool:
         """An approval is only good for the policy as it then was."""
-        verdict = self._verdicts.get(key)
-        return verdict is not None and verdict.spec == spec
+        approval = self._approvals.get(key)
+        return approval is not None and approval.spec == spec
 
     def spend(self, key: Key) -> None:
-        self._verdicts.pop(key, None)
-        self._made.append(time.monotonic())
+        approval = self._approvals.pop(key, None)
+        if approval is None or approval.counts:
+            self._made.append(time.monotonic())
 
     def used(self) -> int:
-        since = time.monotonic() - LIMIT_SECONDS
+        since = time.monotonic() - WINDOW.total_seconds()
         while self._made and self._made[0] <= since:
             self._made.popleft()
         used = len(self._made)
-        for key, verdict in list(self._verdicts.items()):
+        for key, approval in list(self._approvals.items()):
             record = self._ledger.get(key)
-            if record is None or record.removal is not verdict.removal:
-                del self._verdicts[key]
-            elif verdict.spec is None:
-                used += verdict.at > since
-            else:
+            if record is None or record.removal is not approval.removal:
+                del self._approvals[key]
+            elif approval.counts and approval.at > since:
                 used += record.status.state is not State.HELD
         return used

@@ -9,9 +9,10 @@ from syncer.plan.content import changed_paths
 from syncer.plan.copy import Copy, read_copy
 from syncer.plan.decision import Claim, claim
 from syncer.plan.render import Desired
+from syncer.sync.admission import Update, plan_update, update_body
 from syncer.sync.ledger import Record
 from syncer.sync.workplace import Workplace
-from syncer.sync.writer import Writer
+from syncer.sync.writer import Writer, subresources_for
 
 MOST_PATHS = 8
 
@@ -27,6 +28,10 @@ class Attempt:
         self.has_looked = False
         self.live: Obj | None = None
         self.claim = Claim.OURS
+        # The host's delete of an earlier source, which the copy has not followed yet.
+        self.deletion = place.history.deletions.get(record.key)
+        # For `live`, once `plan_update` has asked the member.
+        self.update: Update | None = None
 
     @property
     def copy(self) -> Copy:
@@ -34,10 +39,18 @@ class Attempt:
         assert self.seen is not None
         return self.seen
 
+    @property
+    def may_be_admitted(self) -> bool:
+        """Whether admission may have changed the copy as it was created."""
+        receipt, copy = self.record.receipt, self.copy
+        if receipt and receipt.copy.uid == copy.uid:
+            return receipt.admitted
+        return copy.view not in copy.hash.split(".")
+
     async def look(self) -> None:
         record, events = self.record, self.record.events
         self.live, self.has_looked = await self.writer.get(), True
-        self.seen, self.claim = None, Claim.OURS
+        self.seen, self.claim, self.update = None, Claim.OURS, None
         if self.live is not None:
             owners = marks.owners(record.key, self.live)
             self.claim = claim(owners, self.place.settings.owner, was_ours=record.was_ours)
@@ -45,7 +58,17 @@ class Attempt:
         ours = self.live if self.claim is Claim.OURS else None
         self.place.copies.remember(record, events, ours, self.seen)
 
-    async def put(self, *, dry_run: bool = False) -> Obj:
+    async def plan_update(self) -> Update:
+        assert self.live is not None
+        if self.update is None:
+            self.update = await plan_update(self.writer, self.desired, self.live, self.copy)
+        return self.update
+
+    def body(self) -> Obj:
+        admitted = self.update.admitted if self.update else ()
+        return update_body(self.desired, self.copy, self.live, admitted)
+
+    async def put(self) -> Obj:
         if field := self.copy.stuck_at:
             # The server would take the PUT and keep the old value, so we refuse in its place.
             status = {
@@ -55,16 +78,11 @@ class Attempt:
                 "details": {"causes": [{"field": field}]},
             }
             raise ApiError(self.place.link.client.name, status, method="PUT")
-        return await self.writer.replace(self.desired.to_replace(self.copy), dry_run=dry_run)
-
-    async def dry_run(self) -> Obj | None:
-        """What the member would store. None when it refuses: the real write will say why."""
-        try:
-            return await self.put(dry_run=True)
-        except ApiError as error:
-            if error.code in (409, 429) or error.code >= 500:
-                raise
-            return None
+        body = self.body()
+        for name in subresources_for(self.writer.resource, self.live, body) if self.live else ():
+            self.seen = self.read(await self.writer.replace(body, name))
+            body = self.body()
+        return await self.writer.replace(body)
 
     def read(self, obj: Obj) -> Copy:
         return read_copy(obj, self.writer.resource, self.desired.local)
@@ -76,5 +94,5 @@ class Attempt:
         """Who made the live object differ from `expected`, and where. No path means deleted."""
         if self.live is None or expected is None:
             return "unknown", ()
-        paths = self.differences(self.live, expected)
-        return blame(self.live, paths), tuple(map(format_pointer, paths[:MOST_PATHS])) or ("/",)
+        fields = self.differences(self.live, expected)
+        return blame(self.live, fields), tuple(map(format_pointer, fields[:MOST_PATHS])) or ("/",)

@@ -1,18 +1,24 @@
 """Deleting a namespace or a CRD on the host takes everything in it, and rarely on purpose.
 
-So a removal is held when what contained its source is going or gone, unless the container's own
-copy is annotated allow-delete. Both are read live: a cache would show the contents going first.
+So a removal is held when what contained its source is going, gone or made anew, unless the
+container's own copy is annotated allow-delete. Both are read live: a cache would show the contents
+going first.
 """
 
+from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from syncer.api import marks
 from syncer.api.catalog import NAMESPACES, Resource
-from syncer.api.objects import Key, Obj, annotations_of
+from syncer.api.objects import Key, Obj
 from syncer.kube.errors import ApiError
 from syncer.kube.link import Link
 from syncer.kube.listing import METADATA_ONLY
+from syncer.plan import holds
+from syncer.plan.authorship import OUR_MANAGER
+from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
+from syncer.plan.protection import allows_delete
 from syncer.plan.states import Problem
 from syncer.sync.workplace import Workplace
 
@@ -20,6 +26,8 @@ DEFINITIONS = Resource(
     "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False
 )
 NAMESPACE_UNREADABLE = "NamespaceUnreadable"
+# Between two clusters. Deleting a namespace takes longer than this.
+CLOCK_SKEW = timedelta(seconds=2)
 
 
 class _Unread(Enum):
@@ -27,11 +35,17 @@ class _Unread(Enum):
     FORBIDDEN = auto()
 
 
-def allows_delete(live: Obj) -> bool:
-    return annotations_of(live).get(marks.ALLOW_DELETE) == "true"
+def last_known_to_exist(live: Obj, deletion: Deletion | None) -> datetime:
+    """A time, by the host's clock, at which the copy's source was there."""
+    if deletion and deletion.created:
+        return datetime.fromisoformat(deletion.created)
+    metadata = live["metadata"]
+    ours = (e for e in metadata.get("managedFields") or () if e.get("manager") == OUR_MANAGER)
+    written = max([metadata["creationTimestamp"], *(entry.get("time", "") for entry in ours)])
+    return datetime.fromisoformat(written) + CLOCK_SKEW
 
 
-async def lost_with_namespace(place: Workplace, key: Key) -> Problem | None:
+async def lost_with_namespace(place: Workplace, key: Key, since: datetime | None) -> Problem | None:
     if not key.namespace:
         return None
     host, namespace = place.host.link, Key(table.NAMESPACE, "", key.namespace)
@@ -46,20 +60,24 @@ async def lost_with_namespace(place: Workplace, key: Key) -> Problem | None:
             f"we cannot tell whether namespace {key.namespace} is being deleted on the host."
             " Grant get on namespaces there.",
         )
-    if _stands(found) or _permits(place, namespace, await _read(place.link, NAMESPACES, namespace)):
+    if _stands(found, since):
         return None
-    return Problem("NamespaceGone", f"namespace {key.namespace} was deleted on the host.")
+    if _permits(place, namespace, await _read(place.link, NAMESPACES, namespace)):
+        return None
+    return Problem(holds.NAMESPACE_GONE, f"namespace {key.namespace} was deleted on the host.")
 
 
-async def lost_with_kind(place: Workplace, key: Key, resource: Resource) -> Problem | None:
+async def lost_with_kind(
+    place: Workplace, key: Key, resource: Resource, since: datetime
+) -> Problem | None:
     host = place.host.link
-    lost = Problem("KindGone", f"the host no longer serves the kind {key.kind}.")
+    lost = Problem(holds.KIND_GONE, f"the host stopped serving the kind {key.kind}.")
     served = host.catalog.preferred(key.kind) is not None
     if key.kind in table.TABLE or "." not in resource.group:
         return None if served else lost
     definition = Key(table.DEFINITION, "", f"{resource.plural}.{resource.group}")
     found = await _read(host, DEFINITIONS, definition)
-    if _stands(found):
+    if _stands(found, since):
         # A CRD that serves no version hides its objects, and has not deleted them.
         return None if served else lost
     on_member = await _read(place.link, DEFINITIONS, definition)
@@ -75,8 +93,11 @@ async def lost_with_kind(place: Workplace, key: Key, resource: Resource) -> Prob
     return None
 
 
-def _stands(found: Obj | _Unread) -> bool:
-    return isinstance(found, dict) and not found["metadata"].get("deletionTimestamp")
+def _stands(found: Obj | _Unread, since: datetime | None) -> bool:
+    """One that was made after `since` is not the one that held the source."""
+    if not isinstance(found, dict) or found["metadata"].get("deletionTimestamp"):
+        return False
+    return not since or datetime.fromisoformat(found["metadata"]["creationTimestamp"]) <= since
 
 
 def _permits(place: Workplace, key: Key, found: Obj | _Unread) -> bool:

@@ -1,15 +1,18 @@
 """One pass over a wanted copy: ask `decide`, do what it says, and keep the receipt."""
 
+from dataclasses import replace
+
 from syncer.api import marks
 from syncer.api.objects import Obj
 from syncer.kube.errors import ApiError
 from syncer.plan.decision import Claim, Receipt, Step, decide
+from syncer.plan.deletion import CASCADES
 from syncer.plan.states import State, Status, pending
-from syncer.sync import drift, recreate
+from syncer.sync import drift, holding, recreate
 from syncer.sync.attempt import Attempt
 from syncer.sync.drift import Finding
 from syncer.sync.journal import TAKEN_OVER
-from syncer.sync.namespaces import Namespaces, is_about_namespace
+from syncer.sync.namespaces import Namespaces, is_about_namespace, was_created_by_us
 from syncer.sync.outcome import NOTHING, Outcome, Retry, conflict, terminating
 
 # A pass starts again after each lost race, but not for ever.
@@ -28,17 +31,37 @@ class Convergence(Attempt):
 
     wrote = False
 
+    @property
+    def _kept_admitted(self) -> bool:
+        return bool(self.update and self.update.admitted)
+
     async def run(self, namespaces: Namespaces) -> Outcome:
+        outcome = await self._converge(namespaces)
+        if self.seen and self.seen.hold and not self.place.settings.preview:
+            outcome = await self._end_hold() or outcome
+        state = outcome.status.state if outcome.status and self.seen else None
+        in_sync = state in (State.SYNCED, State.CONTESTED)
+        if in_sync and self.copy.held_by is not None:
+            return self._await_deletion()
+        if in_sync:
+            self._follow_deletion()
+        return outcome
+
+    async def _converge(self, namespaces: Namespaces) -> Outcome:
         record, desired = self.record, self.desired
         if self.place.settings.preview and record.receipt and record.receipt.hash != desired.hash:
             record.receipt = None  # Whoever writes the host's change, it will not be us.
         # The watch cannot see what was in the way last time, and a GET costs the member least.
         if record.failures and self.seen is None and (outcome := await self._look()):
             return outcome
+        replaced = self.deletion is not None and desired.policy.spec.on_remove == "Delete"
         for _ in range(MOST_ROUNDS):
-            step = decide(desired, self.seen, record.receipt, live=self.has_looked)
+            step = decide(
+                desired, self.seen, record.receipt, live=self.has_looked, replaced=replaced
+            )
             if outcome := await self._take(step, namespaces):
                 return outcome
+            replaced &= self.deletion is not None
         return Outcome(_BUSY, Retry.BACKOFF)
 
     async def _take(self, step: Step, namespaces: Namespaces) -> Outcome | None:
@@ -53,9 +76,6 @@ class Convergence(Attempt):
                 return Outcome(_LEFT_ALONE)
             case Step.OMIT:
                 return NOTHING
-            case Step.AWAIT_DELETION:
-                retry = Retry.BACKOFF if self.has_looked else Retry.NEVER
-                return Outcome(terminating(self.copy), retry)
             case Step.LOOK:
                 return await self._look()
             case Step.PROBE:
@@ -64,20 +84,27 @@ class Convergence(Attempt):
                 return await self._create(namespaces, drifted=False)
             case Step.UPDATE:
                 return await self._replace(drifted=False)
+            case Step.RERUN:
+                return await self._rerun()
             case Step.RESTORE:
                 return await drift.hold_back(self) or await self._create(namespaces, drifted=True)
             case Step.REPAIR:
+                if self.may_be_admitted and await drift.is_equal(self):
+                    return self._accept()
                 return await drift.hold_back(self) or await self._replace(drifted=True)
 
     async def _look(self) -> Outcome | None:
         await self.look()
         if self.live is None or self.claim is Claim.OURS:
             return None
-        adopts = self.claim is Claim.UNMARKED and self.desired.policy.spec.on_conflict == "Adopt"
+        key, adopts = self.record.key, self.desired.policy.spec.on_conflict == "Adopt"
+        adopts = self.claim is Claim.UNMARKED and (adopts or was_created_by_us(key, self.live))
         if adopts or self.claim is Claim.INHERITED:
-            return await self._replace(drifted=False) if self.copy.held_by is None else None
+            if self.copy.held_by is not None:
+                return self._await_deletion()
+            return await self._replace(drifted=False)
         self.record.was_ours, self.record.receipt = False, None
-        return Outcome(conflict(marks.owners(self.record.key, self.live)), Retry.BACKOFF)
+        return Outcome(conflict(key, marks.owners(key, self.live)), Retry.BACKOFF)
 
     async def _probe(self) -> Outcome | None:
         finding = await drift.probe(self)
@@ -91,6 +118,8 @@ class Convergence(Attempt):
             return Outcome(WOULD_CREATE) if self.has_looked else await self._look()
         if obstacle := await namespaces.obstacle(key):
             return Outcome(obstacle)
+        # Before the write, whose answer can be lost: the new copy must not pass for the old one.
+        self._follow_deletion()
         try:
             written = await self.writer.create(self.desired.to_create())
         except ApiError as error:
@@ -112,18 +141,66 @@ class Convergence(Attempt):
     async def _replace(self, *, drifted: bool) -> Outcome | None:
         if self.place.settings.preview:
             return Outcome(WOULD_UPDATE)
+        if self.may_be_admitted and not self.has_looked:
+            return await self._look()
         events = self.record.events
         try:
+            if self.may_be_admitted:
+                await self.plan_update()
             written = await self.put()
         except ApiError as error:
             if error.code == 409 or (error.code == 404 and error.is_status):
                 return await self._look()
             if not recreate.names_fields(error):
                 raise
-            if self.live and (outcome := await recreate.make_way(self, error, drifted=drifted)):
+            if self.copy.held_by is not None:
+                return self._await_deletion()
+            if self.live and (outcome := await recreate.get_past(self, error, drifted=drifted)):
                 return outcome
             return await self._look()
         return self._written("update", written, events, drifted)
+
+    async def _rerun(self) -> Outcome | None:
+        if self.place.settings.preview:
+            return Outcome(WOULD_UPDATE)
+        if self.copy.held_by is not None:
+            return self._await_deletion()
+        return await recreate.run_again(self) or await self._look()
+
+    async def _end_hold(self) -> Outcome | None:
+        """Its source is back. Any other write would have dropped the mark already."""
+        record, before = self.record, self.copy
+        await self.look()
+        if self.live is None or self.claim is not Claim.OURS or not self.copy.hold:
+            return None
+        events, unchanged = record.events, self.copy.view == before.view
+        try:
+            written = await holding.set_mark(self.writer, self.live, None)
+        except ApiError as error:
+            if error.code not in (404, 409):
+                raise
+            return Outcome(_BUSY, Retry.BACKOFF)
+        self.seen = self.read(written)
+        self.place.copies.remember(record, events, written, self.seen)
+        if unchanged and record.receipt and record.receipt.copy.view == before.view:
+            record.receipt = replace(record.receipt, copy=self.seen)
+        policy = self.desired.policy.name
+        self.place.journal.wrote(
+            "update", "no longer held", record.key, "host change", policy=policy
+        )
+        return None
+
+    def _await_deletion(self) -> Outcome:
+        obstructed = any(name not in CASCADES for name in self.copy.held_by or ())
+        status = replace(terminating(self.copy), obstructed=obstructed)
+        return Outcome(status, Retry.BACKOFF if self.has_looked else Retry.NEVER)
+
+    def _follow_deletion(self) -> None:
+        """The copy is the present source's from here on, unless that has been deleted too."""
+        deletions = self.place.history.deletions
+        if self.deletion and deletions.get(self.record.key) is self.deletion:
+            del deletions[self.record.key]
+        self.deletion = None
 
     def _written(self, verb: str, written: Obj, events: int, drifted: bool) -> Outcome:
         record, desired = self.record, self.desired
@@ -133,7 +210,9 @@ class Convergence(Attempt):
         if not (copy and copy.version == version and copy.local is desired.local):
             copy = self.read(written)
         self.place.copies.remember(record, events, written, copy)
-        record.receipt, record.was_ours, self.wrote = Receipt(desired.hash, copy), True, True
+        admitted = copy.view != desired.hash if verb == "create" else self._kept_admitted
+        record.receipt = Receipt(desired.hash, copy, admitted)
+        self.seen, record.was_ours, self.wrote = copy, True, True
         if drifted:
             drift.repaired(self, verb, written)
         else:
@@ -142,5 +221,8 @@ class Convergence(Attempt):
         return drift.in_sync(record)
 
     def _accept(self) -> Outcome:
-        self.record.receipt, self.record.was_ours = Receipt(self.desired.hash, self.copy), True
+        admitted = self._kept_admitted if self.update else self.may_be_admitted
+        admitted &= self.copy.view != self.desired.hash
+        self.record.receipt = Receipt(self.desired.hash, self.copy, admitted)
+        self.record.was_ours = True
         return drift.in_sync(self.record)

@@ -19,7 +19,6 @@ from syncer.kube.waiting import Background
 from syncer.kube.watchset import WatchSet
 from syncer.plan.content import pack
 from syncer.plan.copy import Copy, read_copy
-from syncer.plan.decision import Receipt
 from syncer.plan.planner import WAITING_FOR_HOST, Blocked, Want
 from syncer.plan.render import Desired
 from syncer.sync.ledger import Ledger, Record
@@ -92,7 +91,7 @@ class Copies:
             record.removal = None
         if not live and record.receipt:
             # A restored member gives out old resourceVersions again, for other content.
-            record.receipt = Receipt(record.receipt.hash, replace(record.receipt.copy, version=""))
+            record.receipt = replace(record.receipt, copy=replace(record.receipt.copy, version=""))
         if not (live and record.copy and record.copy.version == obj["metadata"]["resourceVersion"]):
             record.copy = self.read(record, obj, resource)
             record.unread = pack(obj) if _is_undecided(record.want) else None

@@ -5,7 +5,6 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from syncer.api.objects import Obj
-from syncer.plan.authorship import filled_in
 from syncer.plan.decision import Receipt
 from syncer.plan.fight import Fight, after_repair
 from syncer.plan.states import SYNCED, State, Status, pending
@@ -28,25 +27,29 @@ async def probe(attempt: Attempt) -> Finding:
 
     For drift, the answer is kept as a receipt, so that later events need no dry run.
     """
-    live, copy, desired = attempt.live, attempt.copy, attempt.desired
-    assert live is not None
-    if first := await attempt.dry_run():
-        changed = set(attempt.differences(live, first))
-        if changed and (second := await attempt.dry_run()):
-            # What two dry runs disagree on is a webhook's doing.
-            changed -= set(attempt.differences(first, second))
-        if not changed:
-            return Finding.EQUAL
-    elif desired.was_written_as(copy):
-        # What admission adds on creation alone, such as a Pod's sidecar, fails a dry run.
-        sent = desired.to_create()
-        if filled_in(live, sent, attempt.differences(live, sent)):
-            return Finding.EQUAL
+    copy, desired = attempt.copy, attempt.desired
+    if await is_equal(attempt):
+        return Finding.EQUAL
     if copy.hash and not desired.was_written_as(copy):
         return Finding.BEHIND
-    expected = attempt.read(first) if first else replace(copy, view=desired.hash)
-    attempt.record.receipt = Receipt(desired.hash, replace(expected, version=""))
+    update = await attempt.plan_update()
+    expected = attempt.read(update.result) if update.result else replace(copy, view=desired.hash)
+    attempt.record.receipt = Receipt(
+        desired.hash, replace(expected, version=""), admitted=bool(update.admitted)
+    )
     return Finding.DRIFTED
+
+
+async def is_equal(attempt: Attempt) -> bool:
+    """Whether an update would leave the live object as it is."""
+    assert attempt.live is not None
+    first = (await attempt.plan_update()).result
+    changed = set(attempt.differences(attempt.live, first or attempt.body()))
+    if changed and first:
+        # What two dry runs disagree on is a webhook's doing.
+        second = await attempt.writer.replace(attempt.body(), dry_run=True)
+        changed -= set(attempt.differences(first, second))
+    return not changed
 
 
 async def hold_back(attempt: Attempt) -> Outcome | None:
@@ -90,7 +93,7 @@ async def _report(attempt: Attempt) -> Outcome:
     retry = Retry.BACKOFF if seen and not record.copy else Retry.NEVER
     if record.drifted == view and record.status.state is State.DRIFTED:
         return Outcome(record.status, retry)
-    expected = (await attempt.dry_run() or attempt.desired.to_create()) if seen else None
+    expected = ((await attempt.plan_update()).result or attempt.body()) if seen else None
     rival, paths = attempt.blame(expected)
     record.drifted = view
     attempt.place.journal.drifted(record.key, policy.name, rival, paths)

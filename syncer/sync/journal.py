@@ -55,6 +55,8 @@ class Journal:
         )
         if status.state in _NOTICED:
             self.notice(status.state, f"{key}: {status.message}", policy)
+        elif status.obstructed:
+            self.notice(status.reason, f"{key}: {status.message}", policy)
 
     def crashed(self, key: Key) -> None:
         if self._may_log(key.kind, "InternalError"):

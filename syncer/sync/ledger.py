@@ -8,6 +8,7 @@ from syncer.api.objects import Key
 from syncer.plan.copy import Copy
 from syncer.plan.decision import Receipt
 from syncer.plan.fight import Fight
+from syncer.plan.holds import Hold
 from syncer.plan.planner import Want
 from syncer.plan.states import QUEUED, State, Status
 
@@ -22,7 +23,9 @@ class Removal:
     approved: bool = False
     tried: bool = False
     done: bool = False
-    hold: Status | None = None
+    hold: Hold | None = None
+    # In more detail than the hold keeps, if this process began it.
+    cause: str = ""
 
 
 @dataclass(slots=True, eq=False)

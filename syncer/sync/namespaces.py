@@ -1,6 +1,7 @@
 """Makes sure that a namespace can take a copy, asking once however many copies wait for it.
 
 A namespace that we make here is not a copy: it has no marks, and is never changed or deleted.
+It becomes one if a policy later selects its Namespace.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ from syncer.api.objects import Key, Obj
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.queue import Urgency
 from syncer.kube.waiting import Background
+from syncer.plan.authorship import OUR_MANAGER, managers_of
 from syncer.plan.planner import Blocked
 from syncer.plan.render import Desired
 from syncer.plan.source import portable
@@ -25,6 +27,12 @@ RECHECK_SECONDS = 1
 def is_about_namespace(error: ApiError) -> bool:
     terminating = any(cause.get("reason") == "NamespaceTerminating" for cause in error.causes)
     return terminating or (error.code == 404 and error.details.get("kind") == "namespaces")
+
+
+def was_created_by_us(key: Key, live: Obj) -> bool:
+    """Whether it is a namespace that we made. Whoever creates one owns this label."""
+    name_label = ("metadata", "labels", "kubernetes.io/metadata.name")
+    return key.kind == NAMESPACES.id and OUR_MANAGER in managers_of(live, name_label)
 
 
 class Namespaces:

@@ -27,6 +27,7 @@ class Outcome:
 
 IN_SYNC = Outcome(SYNCED)
 NOTHING = Outcome(None)
+SUPERSEDED = Outcome(pending("Busy", "its source has changed again"), 0.0)
 MISSING_PREREQUISITE = "MissingPrerequisite"
 
 _ADMISSION = re.compile(r"""(webhook|ValidatingAdmissionPolicy) ["']([-.\w]+)["']""")
@@ -67,7 +68,7 @@ def terminating(copy: Copy) -> Status:
     )
 
 
-def conflict(owners: set[str]) -> Status:
+def conflict(key: Key, owners: set[str]) -> Status:
     if owners:
         return Status(
             State.CONFLICT,
@@ -75,9 +76,9 @@ def conflict(owners: set[str]) -> Status:
             f"it is a copy that belongs to owner {', '.join(sorted(owners))}. Have that owner"
             " release it, or exclude it here.",
         )
+    ways = "Remove it there, exclude it, or" if table.row(key.kind).stateless else "Exclude it, or"
     return Status(
         State.CONFLICT,
         "NotOurs",
-        "the member has its own object of this name. Remove it there, exclude it, or set"
-        " onConflict: Adopt.",
+        f"the member has its own object of this name. {ways} set onConflict: Adopt.",
     )

@@ -1,20 +1,25 @@
-"""Deleting a copy so that it can be created again, where that gets past a refusal and is safe.
+"""Deleting a copy so that it can be created again, where that is of use and allowed.
 
 An immutable field and plain invalid input are both 422, with no common wording. A dry-run POST
 tells them apart: if all that is wrong with the new object is that the old one exists, it is valid.
 """
 
 import re
+from dataclasses import replace
 
 from syncer.api.objects import Obj, dig
 from syncer.kube.errors import ApiError
 from syncer.plan.decision import Claim
-from syncer.plan.kinds import table
-from syncer.plan.states import State, Status, pending
+from syncer.plan.protection import IMMUTABLE, Cause, Delete, Proposal
+from syncer.plan.states import State, Status
+from syncer.sync import deleting
 from syncer.sync.attempt import Attempt
-from syncer.sync.outcome import Outcome, Retry
+from syncer.sync.outcome import SUPERSEDED, Outcome, Retry
 
 _TAKEN_PORT = re.compile(r"Invalid value: (\d+): provided port is already allocated")
+_NOT_OURS = Status(
+    State.FAILED, IMMUTABLE, "It is not ours yet. Change the source to match it, or exclude it."
+)
 
 
 def names_fields(error: ApiError) -> bool:
@@ -22,46 +27,58 @@ def names_fields(error: ApiError) -> bool:
     return error.code == 422 and bool(error.causes) and all(c.get("field") for c in error.causes)
 
 
-async def make_way(attempt: Attempt, refusal: ApiError, *, drifted: bool) -> Outcome | None:
+async def get_past(attempt: Attempt, refusal: ApiError, *, drifted: bool) -> Outcome | None:
     """None once the copy is deleted. Raises `refusal` if the new object is at fault."""
-    record, desired = attempt.record, attempt.desired
-    body = desired.to_create()
-    if not await _could_create(attempt, body):
+    if await _refusal_to_create(attempt):
         raise refusal
-    if obstacle := _why_not(attempt, drifted):
+    outcome = await _delete(attempt, Cause.DRIFT if drifted else Cause.HOST_CHANGE)
+    if outcome and (status := outcome.status) and status.reason == IMMUTABLE:
         fields = ", ".join(sorted({str(cause["field"]) for cause in refusal.causes}))
-        differing = ", ".join(attempt.blame(body)[1])
-        message = f"{fields} cannot be changed in place (it differs at {differing}). {obstacle}"
-        return Outcome(Status(State.FAILED, "Immutable", message), Retry.BACKOFF)
-    if record.want != desired:
-        return Outcome(pending("Busy", "its source has changed again"), 0.0)
-    await attempt.writer.delete(attempt.copy.uid, attempt.copy.version)
-    why = "drift" if drifted else "host change"
-    attempt.place.journal.wrote(
-        "delete", "deleted to recreate", record.key, why, policy=desired.policy.name
-    )
-    return None
+        differing = ", ".join(attempt.blame(attempt.body())[1])
+        cause = f"{fields} cannot be changed in place (it differs at {differing})."
+        return Outcome(replace(status, message=f"{cause} {status.message}"), Retry.BACKOFF)
+    return outcome
 
 
-def _why_not(attempt: Attempt, drifted: bool) -> str | None:
-    if table.row(attempt.record.key.kind).precious:
-        return "This kind is never recreated: undo the change, or add it to keepOnMember."
+async def run_again(attempt: Attempt) -> Outcome | None:
+    """For a Job or a Pod whose source was made again. None once the copy is deleted."""
+    if refusal := await _refusal_to_create(attempt):
+        raise refusal
+    return await _delete(attempt, Cause.HOST_CHANGE)
+
+
+async def _delete(attempt: Attempt, cause: Cause) -> Outcome | None:
+    place, record, desired, live = attempt.place, attempt.record, attempt.desired, attempt.live
+    assert live is not None
     if attempt.claim is Claim.UNMARKED:
-        return "It is not ours yet, so we do not delete it: remove it on the member."
-    if not attempt.desired.recipe.creates:
-        return "It has finished on the host, so we do not run it again: delete the copy."
-    if not drifted and attempt.desired.policy.spec.on_immutable != "Recreate":
-        return "Undo the change, or set onImmutable: Recreate."
+        return Outcome(_NOT_OURS)
+    proposal = Proposal(record.key, live, cause, desired.policy.spec, attempt.deletion, desired)
+    verdict = await deleting.judge(proposal, place.link, place.host.link)
+    if isinstance(verdict, Status):
+        return Outcome(verdict)
+    assert isinstance(verdict, Delete)
+    if record.want != desired:
+        return SUPERSEDED
+    try:
+        await attempt.writer.delete(attempt.copy.uid, attempt.copy.version, verdict.cascade)
+    except ApiError as error:
+        if error.code in (404, 409):
+            return None  # It changed while we asked, so the pass looks again.
+        raise
+    why = "drift" if cause is Cause.DRIFT else "host change"
+    details = {"policy": desired.policy.name, "cascade": verdict.cascade}
+    place.journal.wrote("delete", "deleted to recreate", record.key, why, **details)
     return None
 
 
-async def _could_create(attempt: Attempt, body: Obj) -> bool:
+async def _refusal_to_create(attempt: Attempt) -> ApiError | None:
     try:
-        await attempt.writer.create(body, dry_run=True)
+        await attempt.writer.create(attempt.desired.to_create(), dry_run=True)
     except ApiError as error:
-        return error.reason == "AlreadyExists" or _only_its_own_ports(error, attempt.live)
+        in_its_way = error.reason == "AlreadyExists" or _only_its_own_ports(error, attempt.live)
+        return None if in_its_way else error
     # The old one has gone meanwhile; the delete's precondition will say so.
-    return True
+    return None
 
 
 def _only_its_own_ports(error: ApiError, live: Obj | None) -> bool:

@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from datetime import UTC, datetime
 from itertools import groupby
 
 from syncer.api.catalog import Resource
@@ -18,9 +19,12 @@ from syncer.plan import holds
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.policy import Policy
+from syncer.plan.render import Desired
 from syncer.plan.selection import GONE
-from syncer.plan.states import Problem, State, Status, pending
+from syncer.plan.states import pending
+from syncer.sync import holding
 from syncer.sync.allowance import Allowance
+from syncer.sync.finalizing import Finalizing
 from syncer.sync.ledger import Record, Removal
 from syncer.sync.outcome import NOTHING, Outcome, Retry, terminating
 from syncer.sync.remove import REMOVED, Remover
@@ -53,27 +57,29 @@ class Removals:
         self._progress = progress
         self._open: dict[str, dict[Key, Removal]] = {}
         self._last_added: dict[str, float] = {}
-        self._allowances = defaultdict[str, Allowance](lambda: Allowance(place.ledger))
-        # Custom resources on their way out, with how long their operators wait for them.
-        self._leaving: dict[Key, float] = {}
+        self._allowances: dict[str, Allowance] = {}
+        self._finalizing = Finalizing(place.ledger)
 
     async def remove(
         self, record: Record, resource: Resource, why: Skip, policy: Policy
     ) -> Outcome:
         """One pass over a copy of one of our policies that is no longer wanted."""
         assert record.copy is not None
-        removal = record.removal = record.removal or Removal(seen=False)
+        removal, remover = (
+            self._removal(record),
+            Remover(self._place, record, resource, why, policy),
+        )
         if record.copy.held_by is not None:
             removal.tried = True
             return Outcome(terminating(record.copy))
         if removal.hold:
-            return Outcome(removal.hold)
-        remover = Remover(self._place, record, resource, why, policy)
+            removal.tried = True
+            return await holding.keep(self._place, record, removal, remover.writer)
         if removal.done:
             live = await remover.look()
             if live is None or live["metadata"].get("deletionTimestamp"):
                 return _AWAIT_WATCH if record.copy else NOTHING
-        allowance = self._allowances[policy.name]
+        allowance = self._allowance(policy.name)
         outdated = removal.approved and not allowance.covers(record.key, policy.spec)
         if outdated and record.removal is removal:
             # The policy was edited, or the copy has survived its removal: judge it afresh.
@@ -83,50 +89,57 @@ class Removals:
         if not removal.approved or removal.done:
             return Outcome(GATHERING)
         try:
-            result = await remover.run()
+            outcome = await remover.run()
         finally:
             removal.tried = True
-        if isinstance(result, Problem):
-            removal.hold = self._held(result, policy.name)
-            return Outcome(removal.hold)
-        if result is REMOVED:
+        if (status := outcome.status) and status.reason in holds.CAUSES and record.copy:
+            holding.begin(self._place, record, removal, status.reason, status.message, counts=False)
+            return await holding.keep(self._place, record, removal, remover.writer)
+        if outcome is REMOVED:
             removal.done = True
             allowance.spend(record.key)
-        elif result is not NOTHING:
-            return result
+        elif outcome is not NOTHING:
+            return outcome
         return _AWAIT_WATCH if record.copy else NOTHING
+
+    def _removal(self, record: Record) -> Removal:
+        if record.removal is None:
+            record.removal = Removal(seen=record.key in self._place.history.deletions)
+        record.removal.hold = holding.hold_of(record)
+        return record.removal
+
+    def _allowance(self, policy: str) -> Allowance:
+        if policy not in self._allowances:
+            made = self._place.history.removals[policy]
+            self._allowances[policy] = Allowance(self._place.ledger, made)
+        return self._allowances[policy]
 
     def _propose(self, record: Record, removal: Removal, policy: str) -> None:
         removal.proposed = True
+        # Jobs can be cleaned up faster than a batch closes, and must not keep it open.
+        if policy not in self._open or not self._is_cleaned_up(record):
+            self._last_added[policy] = time.monotonic()
         if policy not in self._open:
             self._open[policy] = {}
             self._tasks.create_task(self._run_batch(policy))
         self._open[policy][record.key] = removal
-        self._last_added[policy] = now = time.monotonic()
-        if _rank(record) is table.Rank.CUSTOM:
-            self._leaving[record.key] = now + QUIET_SECONDS + LONGEST_WAIT
+        self._finalizing.expect(record.key, QUIET_SECONDS + LONGEST_WAIT)
 
     async def _run_batch(self, name: str) -> None:
         await self._gather(name)
         del self._last_added[name]
-        batch = self._current(self._open.pop(name))
-        policy, allowance = self._policy(name), self._allowances[name]
+        batch, policy = self._current(self._open.pop(name)), self._policy(name)
         if policy is None or policy.suspended:
             for record, removal in batch:
                 removal.proposed = False
                 self._place.queue.add(record.key, Urgency.BACKLOG)
-        elif batch and (problem := holds.hold(self._measure(batch, name), policy)):
-            held = self._held(problem, name)
-            for record, removal in batch:
-                removal.hold = held
-                if problem.reason == holds.DELETE_LIMIT:
-                    allowance.refuse(record.key, removal)
-                self._place.queue.add(record.key, Urgency.BACKLOG)
-        else:
-            for record, removal in batch:
-                allowance.approve(record.key, removal, policy.spec)
-            await self._carry_out_in_order(batch)
-        self._still_leaving()
+            return
+        self._hold_accidents([e for e in batch if not self._is_cleaned_up(e[0])], policy)
+        passed = [(record, removal) for record, removal in batch if not removal.hold]
+        for record, removal in passed:
+            counts = not self._has_finished(record)
+            self._allowance(name).approve(record.key, removal, policy.spec, counts=counts)
+        await self._carry_out_in_order(passed)
 
     async def _gather(self, name: str) -> None:
         link = self._place.link
@@ -151,9 +164,9 @@ class Removals:
         before = self._last_added[name]
         for record in self._copies(name):
             if isinstance(record.want, Skip) and record.copy and record.copy.held_by is None:
-                record.removal = record.removal or Removal(seen=False)
-                if not record.removal.proposed:
-                    self._propose(record, record.removal, name)
+                removal = self._removal(record)
+                if not removal.proposed and not removal.hold:
+                    self._propose(record, removal, name)
         return self._last_added[name] != before
 
     def _host_is_behind(self, name: str) -> bool:
@@ -170,34 +183,61 @@ class Removals:
         found = ((self._place.ledger.get(key), removal) for key, removal in batch.items())
         return [(record, each) for record, each in found if record and record.removal is each]
 
-    def _measure(self, batch: Entries, name: str) -> holds.Batch:
+    def _has_finished(self, record: Record) -> bool:
+        """A Job or a Pod, on the member or on the host."""
+        deletion, run = (
+            self._place.history.deletions.get(record.key),
+            record.copy and record.copy.run,
+        )
+        return bool((deletion and deletion.finished) or (run and run.finished))
+
+    def _is_cleaned_up(self, record: Record) -> bool:
+        return record.want is GONE and self._has_finished(record)
+
+    def _hold_accidents(self, batch: Entries, policy: Policy) -> None:
+        copies, earlier = 0, defaultdict[str, list[holds.Hold]](list)
+        for record in self._copies(policy.name) if batch else ():
+            if not isinstance(record.want, Desired) and (hold := holding.hold_of(record)):
+                earlier[record.key.namespace].append(hold)
+            else:
+                copies += 1
         unseen = [record for record, removal in batch if not removal.seen]
-        copies = self._copies(name) if unseen else []
-        unseen += [r for r in copies if r.removal and r.removal.hold and not r.removal.seen]
-        return holds.Batch(
-            size=len(batch),
-            recent=self._allowances[name].used(),
+        measured = holds.Batch(
+            size=sum(not self._has_finished(record) for record, _ in batch),
+            recent=self._allowance(policy.name).used(),
             unseen=len(unseen),
             standing=sum(record.want is not GONE for record in unseen),
-            copies=len(copies),
+            copies=copies,
         )
+        whole, now = holds.hold(measured, policy), datetime.now(UTC)
+        tails = {n: holds.hold(measured.after(each, now), policy) for n, each in earlier.items()}
+        for record, removal in batch:
+            if problem := whole or tails.get(record.key.namespace):
+                reason, cause = problem.reason, problem.message
+                holding.begin(self._place, record, removal, reason, cause, counts=bool(whole))
+                self._place.queue.add(record.key, Urgency.BACKLOG)
 
     async def _carry_out_in_order(self, batch: Entries) -> None:
-        batch.sort(key=lambda entry: -_rank(entry[0]))
-        waited = False
-        for rank, group in groupby(batch, key=lambda entry: _rank(entry[0])):
-            if rank < table.Rank.CUSTOM and not waited:
-                # A custom resource's finalizer needs its operator, and the operator its rights.
-                await self._progress.until(lambda: not self._still_leaving(), LONGEST_WAIT)
-                waited = True
-            await self._place.link.wait_up()
-            await self._carry_out(list(group))
+        await self._carry_out([each for each in batch if _rank(each[0]) >= table.Rank.CUSTOM])
+        rest = [each for each in batch if _rank(each[0]) < table.Rank.CUSTOM]
+        awaited = self._finalizing.awaited([record for record, _ in batch])
+        await self._carry_out([each for each in rest if not awaited[each[0].key.namespace]])
+        if waiting := [each for each in rest if awaited[each[0].key.namespace]]:
+            keys = {key for record, _ in waiting for key in awaited[record.key.namespace]}
+            await self._progress.until(lambda: not keys & self._finalizing.going(), LONGEST_WAIT)
+            await self._carry_out(waiting)
 
-    async def _carry_out(self, group: Entries) -> None:
+    async def _carry_out(self, entries: Entries) -> None:
+        """In the reverse of the order of writes."""
+        entries = sorted(entries, key=lambda entry: -_rank(entry[0]))
+        for _, group in groupby(entries, key=lambda entry: _rank(entry[0])):
+            await self._place.link.wait_up()
+            await self._carry_out_together(list(group))
+
+    async def _carry_out_together(self, group: Entries) -> None:
         for record, removal in group:
             removal.approved = True
-            if _rank(record) is table.Rank.CUSTOM:
-                self._leaving[record.key] = time.monotonic() + LONGEST_WAIT
+            self._finalizing.expect(record.key, LONGEST_WAIT)
             self._place.queue.add(record.key, Urgency.BACKLOG)
 
         def finished() -> bool:
@@ -206,21 +246,6 @@ class Removals:
             return not group
 
         await self._progress.until(finished, LONGEST_WAIT)
-
-    def _still_leaving(self) -> bool:
-        now = time.monotonic()
-        for key, deadline in list(self._leaving.items()):
-            record = self._place.ledger.get(key)
-            going = record and record.removal and record.status.passing
-            if going and now < deadline:
-                return True
-            del self._leaving[key]
-        return False
-
-    def _held(self, problem: Problem, policy: str) -> Status:
-        command = f"{self._place.settings.prune_command} --policy {policy}"
-        advice = f"Bring the source back, or go ahead with `{command}`."
-        return Status(State.HELD, problem.reason, f"not removed: {problem.message} {advice}")
 
 
 def _rank(record: Record) -> table.Rank:

@@ -1,21 +1,26 @@
 """Deletes or releases one copy, once it has every proof. An error is never evidence of absence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from syncer.api import marks
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
+from syncer.api.policy import FOLLOWABLE
 from syncer.kube.errors import KubeError
 from syncer.plan.kinds import table
+from syncer.plan.kinds.runs import Run
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import Blocked
 from syncer.plan.policy import Policy
+from syncer.plan.protection import STILL_RUNNING, Cause, Delete, Proposal, Release, Verdict
+from syncer.plan.render import Desired
 from syncer.plan.selection import GONE
 from syncer.plan.source import read_source
 from syncer.plan.states import Problem, State, Status, pending
-from syncer.sync import containers, occupants
+from syncer.sync import containers, deleting, occupants
+from syncer.sync.holding import deletion_of
 from syncer.sync.ledger import Record
-from syncer.sync.outcome import NOTHING, Outcome, Retry
+from syncer.sync.outcome import NOTHING, SUPERSEDED, Outcome, Retry
 from syncer.sync.workplace import Workplace
 from syncer.sync.writer import Writer
 
@@ -24,17 +29,6 @@ WOULD_RELEASE = Status(State.PENDING, "WouldRelease", "it is no longer wanted, a
 
 # What `Remover.run` returns once the member has accepted the delete or the release.
 REMOVED = Outcome(pending("Removed", "waiting for the member to show that it has gone"))
-
-
-def releases(key: Key, live: Obj, why: Skip, policy: Policy | None) -> bool:
-    """Whether removing this copy means leaving it running."""
-    row = table.row(key.kind)
-    return (
-        why.releases
-        or (policy is not None and policy.spec.on_remove == "Release")
-        or key.name in row.undeletable
-        or (row.precious and not containers.allows_delete(live))
-    )
 
 
 async def release(writer: Writer, live: Obj) -> None:
@@ -54,25 +48,29 @@ class Remover:
     # None for a copy of a policy that we do not run, which only `syncer prune` removes.
     policy: Policy | None
 
-    async def run(self) -> Outcome | Problem:
-        """A Problem is a hold that lasts."""
+    @property
+    def writer(self) -> Writer:
+        return Writer(self.place.link.client, self.resource, self.record.key)
+
+    async def run(self) -> Outcome:
         if doubt := await self.doubt():
             return Outcome(pending("Unproven", f"not removed yet: {doubt}"), Retry.BACKOFF)
         if (live := await self.look()) is None:
             return NOTHING
-        releasing = releases(self.record.key, live, self.why, self.policy)
-        if hold := await self._lost_with_its_container():
-            if hold.reason != containers.NAMESPACE_UNREADABLE:
-                return hold
-            return Outcome(Status(State.HELD, hold.reason, hold.message), Retry.BACKOFF)
-        if not releasing and (user := await self.still_needed(live)):
-            return Outcome(Status(State.HELD, user.reason, user.message), Retry.BACKOFF)
+        if lost := await self._lost_with_its_container(live):
+            return Outcome(Status(State.HELD, lost.reason, lost.message), Retry.BACKOFF)
+        verdict = await self.judge(
+            live, Cause.SOURCE_GONE if self.why is GONE else Cause.UNSELECTED
+        )
+        if isinstance(verdict, Status):
+            # The watch tells when a Job has finished.
+            return Outcome(verdict, Retry.NEVER if verdict is STILL_RUNNING else Retry.BACKOFF)
         if self.place.settings.preview:
-            return Outcome(WOULD_RELEASE if releasing else WOULD_DELETE)
+            return Outcome(WOULD_RELEASE if isinstance(verdict, Release) else WOULD_DELETE)
         # The checks took time, and the record hears of a change later than the cache does.
         if self.place.copies.want(self.record.key) != self.why:
-            return Outcome(pending("Busy", "its source has changed again"), Retry.BACKOFF)
-        await self.carry_out(live, releasing=releasing)
+            return replace(SUPERSEDED, retry=Retry.BACKOFF)
+        await self.carry_out(live, verdict)
         return REMOVED
 
     async def doubt(self) -> str | None:
@@ -94,42 +92,64 @@ class Remover:
     async def look(self) -> Obj | None:
         """The live object, if it is still our copy, made for the policy that we think."""
         record, events = self.record, self.record.events
-        live = await self._writer.get()
+        live = await self.writer.get()
         policy = record.copy and record.copy.policy
         if live and self._is_ours(live) and annotations_of(live).get(marks.POLICY, "") == policy:
             return live
         self.place.copies.remember(record, events, None, None)
         return None
 
-    async def still_needed(self, live: Obj) -> Problem | None:
-        key, link = self.record.key, self.place.link
-        if key.kind in (table.NAMESPACE, table.DEFINITION):
-            if other := await occupants.inside(link, key, live):
-                return Problem("NotEmpty", f"it still holds {other}, and goes once it is empty.")
-            return None
+    async def judge(self, live: Obj, cause: Cause) -> Verdict:
+        if self.why.releases:
+            return Release()
+        place, spec = self.place, self.policy.spec if self.policy else None
+        proposal = Proposal(self.record.key, live, cause, spec, deletion_of(place, self.record))
+        verdict = await deleting.judge(proposal, place.link, place.host.link)
+        if isinstance(verdict, Delete) and (user := await self._user()):
+            return Status(State.HELD, "InUse", f"{user} still uses it; it goes once nothing does.")
+        return verdict
+
+    async def carry_out(self, live: Obj, verdict: Delete | Release) -> None:
+        key, metadata = self.record.key, live["metadata"]
+        details = {"policy": annotations_of(live).get(marks.POLICY), "because": self.why.rule}
+        if isinstance(verdict, Release):
+            await release(self.writer, live)
+            self.place.journal.wrote("update", "released", key, "prune", **details)
+        else:
+            await self.writer.delete(metadata["uid"], metadata["resourceVersion"], verdict.cascade)
+            self.place.journal.wrote(
+                "delete", "deleted", key, "prune", cascade=verdict.cascade, **details
+            )
+
+    async def _user(self) -> str | None:
+        """What on the member would break without this copy, for a while."""
+        place, key = self.place, self.record.key
         followed = self.policy and key.kind in self.policy.followed and self.why is not GONE
-        if followed and (pod := await occupants.pod_using(link, key)):
-            return Problem("InUse", f"pod {pod} still uses it; it goes once no pod does.")
+        if followed and (pod := await occupants.pod_using(place.link, key)):
+            return f"pod {pod}"
+        # A Helm hook's account and configuration are cleaned up on the host together with its Job.
+        for other in self._left_to_finish() if key.kind in FOLLOWABLE else ():
+            if await occupants.refers_to(place.link, other, key):
+                return str(other)
         return None
 
-    async def carry_out(self, live: Obj, *, releasing: bool) -> None:
-        key, metadata = self.record.key, live["metadata"]
-        if releasing:
-            await release(self._writer, live)
-        else:
-            await self._writer.delete(metadata["uid"], metadata["resourceVersion"])
-        self.place.journal.wrote(
-            "update" if releasing else "delete",
-            "released" if releasing else "deleted",
-            key,
-            "prune",
-            policy=annotations_of(live).get(marks.POLICY),
-            because=self.why.rule,
-        )
+    def _left_to_finish(self) -> list[Key]:
+        """The Jobs and Pods in this namespace that still run here, but no longer on the host."""
 
-    @property
-    def _writer(self) -> Writer:
-        return Writer(self.place.link.client, self.resource, self.record.key)
+        def outlasts_its_source(record: Record) -> bool:
+            if deletion := deletion_of(self.place, record):
+                return deletion.finished
+            want = record.want
+            return isinstance(want, Skip) or (isinstance(want, Desired) and not want.recipe.creates)
+
+        kinds = (kind for kind, row in table.TABLE.items() if row.run)
+        records = (record for kind in kinds for record in self.place.ledger.of_kind(kind))
+        return [
+            record.key
+            for record in records
+            if record.key.namespace == self.record.key.namespace
+            and (record.copy and record.copy.run is Run.RUNNING and outlasts_its_source(record))
+        ]
 
     def _is_ours(self, live: Obj) -> bool:
         return marks.is_copy_of(self.place.settings.owner, self.record.key, live)
@@ -161,12 +181,13 @@ class Remover:
             return await self._cache_doubt(Key(table.NAMESPACE, "", key.namespace))
         return None
 
-    async def _lost_with_its_container(self) -> Problem | None:
+    async def _lost_with_its_container(self, live: Obj) -> Problem | None:
         place, key = self.place, self.record.key
-        lost = await containers.lost_with_namespace(place, key)
-        if lost is None and self.why is GONE:
-            return await containers.lost_with_kind(place, key, self.resource)
-        return lost
+        if self.why is not GONE:
+            return await containers.lost_with_namespace(place, key, None)
+        since = containers.last_known_to_exist(live, deletion_of(place, self.record))
+        lost = await containers.lost_with_namespace(place, key, since)
+        return lost or await containers.lost_with_kind(place, key, self.resource, since)
 
 
 def _no_fresh_list(kind: str) -> str:

@@ -3,13 +3,25 @@
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj
 from syncer.kube.client import Client
+from syncer.plan import paths
 from syncer.plan.authorship import OUR_MANAGER
+from syncer.plan.deletion import Cascade
+from syncer.plan.kinds import table
 
 # Without Strict, a member with an older schema drops unknown fields in silence.
 _WRITE = {"fieldManager": OUR_MANAGER, "fieldValidation": "Strict"}
 _DRY_RUN = {**_WRITE, "dryRun": "All"}
 # A little over the longest that admission webhooks may take.
 WRITE_SECONDS = 35
+
+
+def subresources_for(resource: Resource, live: Obj, body: Obj) -> list[str]:
+    """Those that an update must go through first, for fields that change in no other way."""
+    return [
+        name
+        for name, fields in table.row(resource.id).changed_through
+        if name in resource.subresources and paths.only(live, fields) != paths.only(body, fields)
+    ]
 
 
 class Writer:
@@ -24,14 +36,14 @@ class Writer:
     async def create(self, body: Obj, *, dry_run: bool = False) -> Obj:
         return await self._send("POST", self.resource.collection(self.key.namespace), body, dry_run)
 
-    async def replace(self, body: Obj, *, dry_run: bool = False) -> Obj:
-        return await self._send("PUT", self.resource.path(self.key), body, dry_run)
+    async def replace(self, body: Obj, subresource: str = "", *, dry_run: bool = False) -> Obj:
+        path = self.resource.path(self.key) + (f"/{subresource}" if subresource else "")
+        return await self._send("PUT", path, body, dry_run)
 
-    async def delete(self, uid: str, version: str) -> None:
+    async def delete(self, uid: str, version: str, cascade: Cascade) -> None:
         options = {
             "preconditions": {"uid": uid, "resourceVersion": version},
-            # A Job's default would orphan its pods.
-            "propagationPolicy": "Background",
+            "propagationPolicy": cascade.value,
         }
         path = self.resource.path(self.key)
         await self._client.request("DELETE", path, body=options, timeout=WRITE_SECONDS)

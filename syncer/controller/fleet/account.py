@@ -12,7 +12,7 @@ from syncer.api import marks
 from syncer.api.catalog import NAMESPACES, Resource
 from syncer.api.objects import Key, Obj
 from syncer.controller.mirror import SECRETS
-from syncer.controller.survey.rights import RBAC, delegation
+from syncer.controller.survey.rights import RBAC, careful_writing, delegation
 from syncer.guard.lifting import GUARD_RULES
 from syncer.plan.kinds import table
 from syncer.plan.kinds.local import TOKEN_SECRET
@@ -130,6 +130,9 @@ def _copying(kinds: Iterable[Resource]) -> Iterator[Obj]:
     rbac = groups.get(RBAC, []) if kinds else ["roles", "clusterroles", "rolebindings"]
     for verb, resources in delegation(rbac).items():
         yield _rule(RBAC, resources, [verb])
+    for right in sorted({right for kind in kinds for right in careful_writing(kind, "")}):
+        if right.resource not in groups.get(right.group, ()):
+            yield _rule(right.group, [right.resource], [right.verb])
     # A followed reference is kept for as long as a pod uses it.
     if any(table.row(kind.id).workload for kind in kinds) and "pods" not in groups.get("", ()):
         yield _rule("", ["pods"], ["list"])

@@ -19,10 +19,11 @@ from syncer.controller.session import Session
 from syncer.guard.lifting import find_guards, lift
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.link import Link
+from syncer.plan.holds import read_hold
 from syncer.plan.kinds import table
-from syncer.plan.selection import NOT_SELECTED
-from syncer.sync import occupants
-from syncer.sync.remove import release, releases
+from syncer.plan.protection import Cause, Delete, Proposal, Release, objection
+from syncer.sync import deleting
+from syncer.sync.remove import release
 from syncer.sync.writer import Writer
 
 
@@ -148,25 +149,23 @@ class Clearing:
         ours = step.owner in marks.owners(key, live)
         if not ours or (metadata["uid"], policy) != (step.uid, step.policy):
             raise Skipped("it is not the object that was shown")
-        if step.action is Action.DELETE and (why := await self._must_stay(key, live)):
-            step.action, step.reason = Action.RELEASE, why
         if step.action is Action.DELETE:
-            await writer.delete(metadata["uid"], metadata["resourceVersion"])
-            return
+            verdict = await deleting.judge(_proposal(key, live), self.link)
+            if isinstance(verdict, Delete):
+                step.reason = verdict.note
+                await writer.delete(metadata["uid"], metadata["resourceVersion"], verdict.cascade)
+                return
+            # No controller will come back for it, so what cannot go now is let go of.
+            step.action = Action.RELEASE
+            step.reason = verdict.note if isinstance(verdict, Release) else verdict.message
         await release(writer, live)
         if (after := await writer.get()) and marks.is_copy(key, after):
             raise Skipped("a running controller or a guard has put its marks back")
 
-    async def _must_stay(self, key: Key, live: Obj) -> str | None:
-        if releases(key, live, NOT_SELECTED, None):
-            return _PRECIOUS
-        if key.kind in (table.NAMESPACE, table.DEFINITION):
-            other = await occupants.inside(self.link, key, live)
-            return other and f"it still holds {other}"
-        return None
 
-
-_PRECIOUS = "deleting it could lose data or break its namespace"
+def _proposal(key: Key, live: Obj) -> Proposal:
+    mark = annotations_of(live).get(marks.HELD)
+    return Proposal(key, live, Cause.COMMAND, deletion=read_hold(mark).deletion if mark else None)
 
 
 def _step(member: str, resource: Resource, key: Key, obj: Obj, choice: Choice) -> Step | None:
@@ -174,7 +173,8 @@ def _step(member: str, resource: Resource, key: Key, obj: Obj, choice: Choice) -
     if not marks.is_copy(key, obj) or (choice.policies and policy not in choice.policies):
         return None
     action, reason = choice.action, ""
-    if action is Action.DELETE and releases(key, obj, NOT_SELECTED, None):
-        action, reason = Action.RELEASE, _PRECIOUS
+    # This is the metadata alone. The rest is judged when its turn comes.
+    if action is Action.DELETE and isinstance(verdict := objection(_proposal(key, obj)), Release):
+        action, reason = Action.RELEASE, verdict.note
     uid, owner = obj["metadata"]["uid"], labels_of(obj)[marks.OWNER]
     return Step(member, resource, key, uid, owner, policy, action, reason)

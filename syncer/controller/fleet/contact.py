@@ -11,7 +11,7 @@ from syncer.kube.client import Client
 from syncer.kube.credentials import Credentials
 from syncer.kube.errors import ApiError, CredentialsError, Unreachable
 from syncer.kube.link import PROBE_SECONDS, Link
-from syncer.kube.listing import METADATA_ONLY, pages
+from syncer.kube.listing import objects
 from syncer.plan.states import Problem
 from syncer.sync.identity import check_member
 
@@ -43,13 +43,7 @@ async def connected(
 async def labelled(
     client: Client, resource: Resource, namespace: str, selector: str
 ) -> list[tuple[Key, Obj]]:
-    """Metadata only, so no Secret's value is even fetched."""
-    path, params = resource.collection(namespace), {"labelSelector": selector}
-    return [
-        (Key(resource.id, item["metadata"].get("namespace", ""), item["metadata"]["name"]), item)
-        async for items, _ in pages(client, path, params, accept=METADATA_ONLY)
-        for item in items
-    ]
+    return [each async for each in objects(client, resource, namespace, selector)]
 
 
 async def delete(client: Client, resource: Resource, live: Obj, policy: str = "Background") -> Key:

@@ -132,7 +132,7 @@ class Joining:
         try:
             await parts.remove(self.link, self.account, as_itself=False)
         except KubeError:
-            return f"If the member has a namespace {self.account.name}, delete it."
+            return f"The account may be left in {self.account.name}. Join again to use or undo it."
         return "The account has been removed again."
 
 

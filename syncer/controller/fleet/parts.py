@@ -34,9 +34,14 @@ POLL_SECONDS = 0.2
 async def find_ours(client: Client, part: Part) -> Obj | None:
     live = await client.find(part.resource.path(part.key))
     if live and marks.JOINED not in labels_of(live):
+        # The account's namespace is named after the host, so no other name gets around it.
+        fix = "Remove it, or join under another name."
+        if part.resource is NAMESPACES:
+            fix = (
+                f"To let it be used, label it {marks.JOINED}={labels_of(part.body)[marks.JOINED]}."
+            )
         raise InputError(
-            f"{client.name}: {part.key} exists, and `syncer join` did not make it."
-            " Remove it, or join under another name."
+            f"{client.name}: {part.key} exists, and `syncer join` did not make it. {fix}"
         )
     return live
 

@@ -22,10 +22,11 @@ from syncer.errors import InputError
 from syncer.kube.errors import KubeError
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import Blocked
-from syncer.plan.states import Problem, State
+from syncer.plan.protection import STILL_RUNNING, Cause, Delete, Release, Verdict
+from syncer.plan.states import Problem, State, Status
 from syncer.sync.ledger import Record
 from syncer.sync.member import Member
-from syncer.sync.remove import Remover, releases
+from syncer.sync.remove import Remover
 
 
 @dataclass(frozen=True)
@@ -99,13 +100,10 @@ class Pruning:
         live = await remover.look()
         if live is None or not self.preview.shows(record.key, labels_of(live)):
             return None
-        reason = remover.why.rule
         if obstacle := self._obstacle(member, remover, copy.policy):
             action, reason = Action.KEEP, obstacle
-        elif releases(record.key, live, remover.why, remover.policy):
-            action = Action.RELEASE
         else:
-            action = Action.DELETE
+            action, reason = _planned(await remover.judge(live, Cause.COMMAND), remover.why)
         if action is not Action.KEEP and record.status.state is State.HELD:
             reason += f" (held: {record.status.reason})"
         uid, owner = live["metadata"]["uid"], self.preview.engine.settings.owner
@@ -151,14 +149,15 @@ class Pruning:
                 if await member.client.find(step.resource.path(step.key)):
                     raise Skipped("it is not the object that was shown")
                 return
-            releasing = step.action is Action.RELEASE
-            if not releasing and releases(step.key, live, remover.why, remover.policy):
+            if step.action is Action.RELEASE:
+                verdict: Verdict = Release()
+            elif isinstance(verdict := await remover.judge(live, Cause.COMMAND), Release):
                 raise Skipped("it would now be released, not deleted")
-            if not releasing and (user := await remover.still_needed(live)):
-                raise Skipped(user.message)
+            if isinstance(verdict, Status):
+                raise Skipped(verdict.message)
             if self._remover(member, step.key) != remover:
                 raise Skipped("its source or policy has changed again")
-            await remover.carry_out(live, releasing=releasing)
+            await remover.carry_out(live, verdict)
 
     def _note_problems(self) -> None:
         engine, problems = self.preview.engine, self.plan.problems
@@ -170,6 +169,15 @@ class Pruning:
             if isinstance(problem, Problem):
                 problems.append((name, problem.message))
         problems[:] = dict.fromkeys(problems)
+
+
+def _planned(verdict: Verdict, why: Skip) -> tuple[Action, str]:
+    if verdict is STILL_RUNNING:
+        return Action.KEEP, STILL_RUNNING.message
+    if isinstance(verdict, Delete) and verdict.note:
+        return Action.DELETE, f"{why.rule}; {verdict.note}"
+    # What is not empty, or still in use, may be free by its turn.
+    return Action.RELEASE if isinstance(verdict, Release) else Action.DELETE, why.rule
 
 
 @asynccontextmanager

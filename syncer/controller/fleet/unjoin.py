@@ -165,7 +165,7 @@ def _without_member(leaving: Leaving, error: KubeError, by_flag: bool) -> str:
         return f"{name} points at the host itself, so only its entry goes."
     if not leaving.force:
         raise SyncerError(f"{error}\n{_WAY_OUT}")
-    revoke = f" Deleting its namespace {account.name} revokes the account." if account else ""
+    revoke = f" To revoke the account, delete its ClusterRole {account.name}." if account else ""
     return f"{name} was not reached, so its copies and any guard stay as they are.{revoke}"
 
 

@@ -18,15 +18,16 @@ from syncer.controller.survey.unified import unified
 from syncer.kube.errors import ApiError, KubeError
 from syncer.plan.content import changed_paths, comparable
 from syncer.plan.copy import read_copy
-from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import WAITING_FOR_HOST
+from syncer.plan.protection import Cause, Proposal, objection
 from syncer.plan.render import Desired
 from syncer.plan.source import portable
 from syncer.plan.states import State, Status
+from syncer.sync.admission import plan_update, update_body
 from syncer.sync.ledger import Record
 from syncer.sync.member import Member
-from syncer.sync.writer import Writer
+from syncer.sync.writer import Writer, subresources_for
 
 
 class Action(StrEnum):
@@ -154,11 +155,19 @@ async def _update(change: Change, member: Member, want: Desired, status: Status)
         action = Action.LEAVE if change.action is Action.LEAVE else Action.CREATE
         return _creation(replace(change, action=action), want)
     notes = [status.message] if status.state is State.DRIFTED else []
-    result: Obj = want.to_replace(read_copy(live, writer.resource, local))
+    copy = read_copy(live, writer.resource, local)
+    result: Obj = want.to_replace(copy)
     try:
+        result = update_body(
+            want, copy, live, (await plan_update(writer, want, live, copy)).admitted
+        )
         first, second = [await writer.replace(result, dry_run=True) for _ in range(2)]
     except ApiError as error:
-        notes.append(_refusal(error, want, drift=status.state is State.DRIFTED))
+        drifted = status.state is State.DRIFTED
+        cause = Cause.DRIFT if drifted else Cause.HOST_CHANGE
+        proposal = Proposal(key, live, cause, want.policy.spec, successor=want)
+        if not (error.code == 422 and subresources_for(writer.resource, live, result)):
+            notes.append(_refusal(error, recreates=objection(proposal) is None))
     else:
         # What two dry runs disagree on is a webhook's doing, such as a time stamp.
         result, local = first, (*local, *changed_paths(first, second, local))
@@ -170,14 +179,13 @@ async def _update(change: Change, member: Member, want: Desired, status: Status)
     )
 
 
-def _refusal(error: ApiError, want: Desired, *, drift: bool) -> str:
+def _refusal(error: ApiError, *, recreates: bool) -> str:
     if error.code == 403 and "cannot update resource" in error.message:
         return _NO_DRY_RUN
     if error.code == 409:
         return "It was changed again while it was being compared."
     note = f"The member refuses this update. {error}"
-    recreates = drift or want.policy.spec.on_immutable == "Recreate"
-    if error.code == 422 and recreates and not table.row(want.source.key.kind).precious:
+    if error.code == 422 and recreates:
         note += " If it accepts a new object, the copy is deleted and made again."
     return note
 

@@ -7,7 +7,14 @@ from syncer.api.catalog import NAMESPACES, Catalog
 from syncer.controller.mirror import MEMBERS, POLICIES, SECRETS
 from syncer.controller.preview import Subject
 from syncer.controller.roster import LEASES
-from syncer.controller.survey.rights import RBAC, Right, delegation, rights_in, rights_to
+from syncer.controller.survey.rights import (
+    RBAC,
+    Right,
+    careful_writing,
+    delegation,
+    rights_in,
+    rights_to,
+)
 from syncer.guard.lifting import GUARD_RULES
 from syncer.plan.policy import EVERYWHERE, Policy
 
@@ -17,6 +24,7 @@ IDENTIFY = rights_to(["get"], NAMESPACES, name="kube-system")
 _LEFT_OUT = 'kinds that came with "*" are left out'
 _BY_ADDRESS = "it is told from other clusters by address alone"
 _FIRST_FAILS = "the first source of such a kind will fail"
+_HELD_OR_FAILED = "a copy that may own a claim is not deleted, and a Pod is not resized"
 _NO_DELEGATION = "a role or binding fails if it grants a right that this user does not hold"
 
 
@@ -73,6 +81,8 @@ def on_member(
                 idle = kind in unused and kind not in policy.named_kinds
                 for scope in scopes:
                     needs.add(rights_to(WRITE, resource, scope), _FIRST_FAILS if idle else "")
+                    if not idle:
+                        needs.add(careful_writing(resource, scope), _HELD_OR_FAILED)
                     # These are wide rights, so they are not proposed on the off chance.
                     if resource.group == RBAC and not idle:
                         needs.add(_delegating(resource.plural, scope), _NO_DELEGATION)

@@ -9,10 +9,18 @@ from typing import Self
 from syncer.api.catalog import Resource
 from syncer.api.objects import Obj, dig
 from syncer.kube.client import Client
+from syncer.plan.kinds import table
+from syncer.plan.protection import makes_claims
 
 RBAC = "rbac.authorization.k8s.io"
 _SERVICE_ACCOUNT = "system:serviceaccount:"
 _AT_ONCE = 16
+_OWNED = [("", "persistentvolumeclaims"), ("apps", "statefulsets")]
+_OWNED_CLUSTER_WIDE = [
+    ("", "namespaces"),
+    ("", "persistentvolumes"),
+    ("apiextensions.k8s.io", "customresourcedefinitions"),
+]
 
 
 @dataclass(frozen=True, order=True)
@@ -49,6 +57,20 @@ def delegation(plurals: Collection[str]) -> dict[str, list[str]]:
         "bind": ["roles", "clusterroles"] if binds else [],
     }
     return {verb: resources for verb, resources in further.items() if resources}
+
+
+def careful_writing(resource: Resource, namespace: str) -> list[Right]:
+    """What copies of a kind take beyond the usual verbs on it."""
+    subresources = (name for name, _ in table.row(resource.id).changed_through)
+    rights = [
+        Right(namespace, resource.group, f"{resource.plural}/{name}", "", "update")
+        for name in subresources
+    ]
+    if makes_claims(resource.id):
+        # To see whether a delete would take a claim along, perhaps by way of a StatefulSet.
+        owned = _OWNED if resource.namespaced else _OWNED + _OWNED_CLUSTER_WIDE
+        rights += [Right(namespace, group, plural, "", "list") for group, plural in owned]
+    return rights
 
 
 def rights_in(rules: Iterable[Obj], namespace: str = "") -> list[Right]:

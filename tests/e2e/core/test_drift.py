@@ -161,6 +161,13 @@ def test_a_copy_held_by_a_finalizer_is_waited_for_and_then_restored(module_world
     member.delete("cm", "held")
     run.wait_copies(Pending=1)
     assert member.writes() == []
+    assert "example.com/hold" in run.wait_log(reason="Terminating", level="warning")["event"]
+
+    member.patch("cm", "held", {"data": {"key": "mine"}})
+    eventually(lambda: member.get("cm", "held")["data"], equals={"key": "new"})
+    world.host.patch("cm", "held", {"data": {"key": "newer"}})
+    eventually(lambda: member.get("cm", "held")["data"], equals={"key": "newer"})
+    run.wait_copies(Pending=1)
 
     member.patch("cm", "held", {"metadata": {"finalizers": None}})
     eventually(lambda: member.get("cm", "held")["metadata"]["uid"] != uid)

@@ -33,7 +33,8 @@ def test_batches_add_up_and_a_hold_ends_when_the_source_is_back(scene):
     scene.member.forget_requests()
     scene.fill(2, "late", labels={"wave": "second"})
     scene.wait(Synced=2)
-    assert scene.member.writes(namespace=scene.name) == []
+    # Each takes the hold off, and no more.
+    assert [write.verb for write in scene.member.writes(namespace=scene.name)] == ["update"] * 2
 
     # What was held and came back has used none of the limit.
     scene.host.delete("cm", "late-0")

@@ -10,6 +10,7 @@ from tests.support.objects import (
     namespace_object,
     policy,
     service,
+    unique,
 )
 from tests.support.waiting import eventually
 
@@ -126,3 +127,45 @@ def test_a_backlog_is_written_in_order(world, host, member, namespace):
     run.wait_copies(Synced=4)
     order = ["serviceaccounts", "configmaps", "services", "deployments"]
     assert [write.resource for write in member.writes()] == order
+
+
+def test_only_what_may_be_its_operator_waits_for_a_stuck_custom_resource(scene):
+    host, member, definition = scene.host, scene.member, crd()
+    widgets = member.install(definition)
+    host.install(definition)
+    system, unrelated = (host.ensure_namespace(unique(n))["metadata"]["name"] for n in "ab")
+    operator = deployment("operator", replicas=0, namespace=system)
+    operator["spec"]["template"]["spec"]["serviceAccountName"] = "operator"
+    for obj in (custom(definition, "stuck"), operator, deployment("web", 0, namespace=unrelated)):
+        host.create(obj)
+    namespaces = [scene.name, system, unrelated]
+    scene.select(resources=[{"kinds": [widgets, "deploy"], "namespaces": namespaces}])
+    scene.wait(Synced=3)
+    member.patch(widgets, "stuck", {"metadata": {"finalizers": [FINALIZER]}})
+    host.delete(widgets, "stuck")
+    eventually(lambda: member.get(widgets, "stuck")["metadata"]["deletionTimestamp"])
+
+    host.delete("deploy", "operator", system)
+    host.delete("deploy", "web", unrelated)
+
+    eventually(lambda: member.find("deploy", "web", unrelated), equals=None)
+    scene.stage.settle()
+    assert member.find("deploy", "operator", system)
+    member.patch(widgets, "stuck", {"metadata": {"finalizers": None}})
+    scene.wait()
+
+
+def test_a_namespace_that_we_made_is_taken_over_and_the_members_own_is_not(scene):
+    theirs = unique("theirs")
+    for site in (scene.host, scene.member):
+        site.ensure_namespace(theirs)
+    scene.fill(1)
+    scene.select()
+    scene.wait(Synced=1)
+
+    rules = [{"kinds": ["ConfigMap", "Namespace"], "namespaces": [scene.name, theirs]}]
+    scene.select(resources=rules)
+
+    scene.wait(Synced=2, Conflict=1)
+    assert marks.OWNER in scene.member.get("ns", scene.name)["metadata"]["labels"]
+    assert "remove" not in scene.warning("NotOurs")["event"].lower()

@@ -28,7 +28,8 @@ def test_a_typo_that_selects_nothing_loses_nothing(scene, typo):
     scene.wait(Held=2)
     scene.select()
     scene.wait(Synced=2)
-    assert scene.member.writes(namespace=scene.name) == []
+    # The hold is put on each, and taken off.
+    assert [write.verb for write in scene.member.writes(namespace=scene.name)] == ["update"] * 4
 
 
 def test_a_misspelt_kind_holds_even_one_copy_among_many(scene):

@@ -14,7 +14,7 @@ from tests.e2e.kinds.samples import (
     uid,
     volume,
 )
-from tests.support.objects import build, configmap, policy, service, unique
+from tests.support.objects import build, configmap, policy, secret, service, unique
 from tests.support.waiting import eventually
 
 KINDS = ["cm", "svc", "job", "pvc"]
@@ -55,17 +55,17 @@ def swap(site, obj):
 
 
 @pytest.fixture
-def swap_unseen(run):
+def swap_at_once(run):
     """Replace an object while syncer is frozen, so that it cannot act on the gap."""
 
-    def swap_unseen(site, obj):
+    def swap_at_once(site, obj):
         run.signal(signal.SIGSTOP)
         try:
             swap(site, obj)
         finally:
             run.signal(signal.SIGCONT)
 
-    return swap_unseen
+    return swap_at_once
 
 
 def trouble(run, key, **fields):
@@ -79,15 +79,18 @@ def free_node_port(*sites):
     return next(port for port in range(30085, 30000, -1) if port not in taken)
 
 
-def test_by_default_an_immutable_change_fails_and_names_the_option(world, run, swap_unseen):
-    before = copied(world, configmap("sealed") | {"immutable": True})
-    swap_unseen(world.host, configmap("sealed", {"key": "new"}) | {"immutable": True})
-    message = trouble(run, f"ConfigMap/{world.namespace}/sealed", reason="Immutable")
-    assert "/data/key" in message and "onImmutable: Recreate" in message
-    assert uid(world.member, "cm", "sealed") == before
+def test_by_default_an_unseen_immutable_change_fails_and_names_the_option(world):
+    world.host.create(secret("sealed") | {"immutable": True})
+    arguments = "-n", world.namespace, "--kinds", "secret"
+    world.once(*arguments)
+    before = uid(world.member, "secret", "sealed")
+    swap(world.host, secret("sealed", {"password": "new"}) | {"immutable": True})
+    message = world.once(*arguments, expect=1).stdout
+    assert "/data/password" in message and "onImmutable: Recreate" in message
+    assert uid(world.member, "secret", "sealed") == before
 
 
-def test_a_recreated_job_leaves_no_pod_behind(world, member, swap_unseen):
+def test_a_recreated_job_leaves_no_pod_behind(world, member, swap_at_once):
     def source(image):
         made = job("migrate")
         made["metadata"]["labels"] = RECREATE
@@ -96,7 +99,7 @@ def test_a_recreated_job_leaves_no_pod_behind(world, member, swap_unseen):
 
     copied(world, source("example.com/app:1"))
     eventually(lambda: pods_of(member, "job-name=migrate"))
-    swap_unseen(world.host, source("example.com/app:2"))
+    swap_at_once(world.host, source("example.com/app:2"))
     eventually(
         lambda: [each["spec"]["containers"][0]["image"] for each in member.list("Pod")],
         equals=["example.com/app:2"],
@@ -143,7 +146,7 @@ def test_a_copy_is_not_deleted_for_an_object_that_could_not_be_created(world, ru
 
 
 def test_a_port_that_the_copy_holds_hides_neither_a_conflict_nor_a_valid_object(
-    world, run, host, member, swap_unseen
+    world, run, host, member, swap_at_once
 ):
     ports = [{"port": 80, "nodePort": free_node_port(host, member)}]
 
@@ -159,7 +162,7 @@ def test_a_port_that_the_copy_holds_hides_neither_a_conflict_nor_a_valid_object(
     trouble(run, f"Service/{world.namespace}/gate", state="Conflict")
     member.delete("svc", "gate")
     eventually(balancer, equals="example.com/first")
-    swap_unseen(host, gate("second"))
+    swap_at_once(host, gate("second"))
     eventually(balancer, equals="example.com/second")
     assert member.get("svc", "gate")["spec"]["ports"][0]["nodePort"] == ports[0]["nodePort"]
 
@@ -183,7 +186,7 @@ def test_a_service_changes_type_in_place(world, run, host, member):
     assert uid(member, "svc", "shifting") == before
 
 
-def test_a_headless_service_and_one_with_an_address_are_told_apart(world, member, swap_unseen):
+def test_a_headless_service_and_one_with_an_address_are_told_apart(world, member, swap_at_once):
     """A server takes a PUT with no address for a headless Service, and leaves it headless."""
 
     def is_headless():
@@ -192,11 +195,11 @@ def test_a_headless_service_and_one_with_an_address_are_told_apart(world, member
     source = service("db", labels=RECREATE)
     copied(world, source)
     marked = {part: member.get("svc", "db")["metadata"][part] for part in ("labels", "annotations")}
-    swap_unseen(member, having(service("db", **marked), clusterIP="None"))
+    swap_at_once(member, having(service("db", **marked), clusterIP="None"))
     eventually(is_headless, equals=False)
-    swap_unseen(world.host, having(source, clusterIP="None"))
+    swap_at_once(world.host, having(source, clusterIP="None"))
     eventually(is_headless, equals=True)
-    swap_unseen(world.host, source)
+    swap_at_once(world.host, source)
     eventually(is_headless, equals=False)
 
 

@@ -41,7 +41,7 @@ KEPT = (("spec", "replicas"),)
         (desired(suspended=True), EDITED, RECEIPT, Step.LEAVE, Step.LEAVE),
         (desired("newer", suspended=True), EDITED, RECEIPT, Step.UPDATE, Step.UPDATE),
         (desired(), replace(EDITED, suspended=True), RECEIPT, Step.LOOK, Step.REPAIR),
-        (desired(), replace(WRITTEN, held_by=()), RECEIPT, *[Step.AWAIT_DELETION] * 2),
+        (desired(), replace(EDITED, held_by=()), RECEIPT, Step.LOOK, Step.REPAIR),
     ],
 )
 def test_the_step(want, seen, receipt, from_cache, when_live):

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.policy import ClusterSyncPolicy
-from syncer.plan.holds import Batch, hold
+from syncer.plan.deletion import Cascade, Deletion
+from syncer.plan.holds import Batch, hold, new_hold, read_hold
 from syncer.plan.policy import compile_policy
 from tests.support.objects import policy
 
@@ -58,3 +60,46 @@ def test_seen_removals_may_take_every_copy():
 def test_an_unknown_kind_holds_only_unseen_removals():
     assert reason(["ConfigMpa"], unseen=1) == "UnknownKind"
     assert reason(["ConfigMpa"]) is None
+
+
+NOW = datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC)
+
+
+def held(reason, count, minutes_ago=0, counts=True):
+    return [new_hold(reason, None, NOW - timedelta(minutes=minutes_ago), counts=counts)] * count
+
+
+def test_holds_count_for_ten_minutes_and_those_that_they_cause_do_not():
+    def recent(earlier):
+        return ONE_SEEN.after(earlier, NOW).recent
+
+    assert recent(held("DeleteLimit", 120, minutes_ago=9)) == 120
+    assert recent(held("DeleteLimit", 120, minutes_ago=11)) == 0
+    assert recent(held("DeleteLimit", 120, counts=False)) == 0
+    assert recent(held("NamespaceGone", 120)) == 0
+
+
+def test_unseen_holds_count_only_against_unseen_removals():
+    earlier = held("UnseenRemoval", 6)
+    assert ONE_SEEN.after(earlier, NOW) == ONE_SEEN
+    assert replace(ONE_SEEN, unseen=1).after(earlier, NOW).unseen == 7
+
+
+def test_a_batch_of_finished_jobs_passes_a_limit_that_is_used_up():
+    assert reason(size=0, recent=101) is None
+
+
+def test_the_mark_is_a_stored_format():
+    made = new_hold("DeleteLimit", Deletion(Cascade.ORPHAN, finished=True), NOW, counts=True)
+    mark = (
+        '{"reason":"DeleteLimit","since":"2026-01-02T03:04:05Z","counts":true,'
+        '"cascade":"Orphan","finished":true}'
+    )
+    assert made.mark == mark and read_hold(mark) == made
+
+
+@pytest.mark.parametrize(
+    "mark", ["yes", "[]", '{"reason":"\\u001b","since":"2026-01-02T03:04:05Z"}']
+)
+def test_a_damaged_mark_still_holds_and_lends_us_none_of_its_text(mark):
+    assert read_hold(mark).reason == "UnseenRemoval"

@@ -1,0 +1,188 @@
+"""Whether a copy may be deleted, and how the delete cascades.
+
+Every delete of a copy is decided here: for repair, recreate, removal, `prune` and `unjoin` alike.
+`objection` goes by the copy itself. If it has none, `weigh` goes by what would be deleted with it.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from syncer.api import marks
+from syncer.api.objects import Key, Obj, annotations_of, dig
+from syncer.api.policy import PolicySpec
+from syncer.plan import holds, paths
+from syncer.plan.content import content_of
+from syncer.plan.deletion import Cascade, Deletion
+from syncer.plan.kinds import table
+from syncer.plan.kinds.runs import Run
+from syncer.plan.render import Desired
+from syncer.plan.states import State, Status, pending
+
+IMMUTABLE = "Immutable"
+CONTAINERS = (table.NAMESPACE, table.DEFINITION)
+STATEFUL_SET = "StatefulSet.apps"
+STILL_RUNNING = pending("StillRunning", "it is still running, and is left to finish")
+_RECREATE = "Undo the change, or set onImmutable: Recreate."
+
+
+class Cause(Enum):
+    # To create it again, since the member refuses to change it in place.
+    DRIFT = auto()
+    HOST_CHANGE = auto()
+    # It is no longer wanted.
+    SOURCE_GONE = auto()
+    UNSELECTED = auto()
+    # A person has agreed to it, through `prune` or `unjoin`.
+    COMMAND = auto()
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A delete that someone wants to make."""
+
+    key: Key
+    live: Obj
+    cause: Cause
+    # None for a policy that we do not run.
+    spec: PolicySpec | None = None
+    # The host's own delete, if we saw one.
+    deletion: Deletion | None = None
+    # What is to be created in its place, if anything.
+    successor: Desired | None = None
+
+    @property
+    def replaced(self) -> bool:
+        """Whether we saw its source being deleted, and the policy follows such deletes."""
+        return self.deletion is not None and not (self.spec and self.spec.on_remove == "Release")
+
+    @property
+    def unasked(self) -> bool:
+        """A recreate that neither the policy nor the host's own delete asks for."""
+        recreates = self.spec is not None and self.spec.on_immutable == "Recreate"
+        return self.successor is not None and not (recreates or self.replaced)
+
+
+@dataclass(frozen=True)
+class Stake:
+    """What the member would lose along with the copy."""
+
+    # A claim, or something else that is precious. For an unasked recreate, anything at all.
+    owned: Key | None = None
+    # Whether the host's own delete took such an object too.
+    lost_on_host: bool = False
+    # What a Namespace or a CRD still holds.
+    contents: str | None = None
+    # Why we could not look.
+    unreadable: str | None = None
+
+
+@dataclass(frozen=True)
+class Delete:
+    cascade: Cascade
+    # Set when the cascade was chosen to spare something.
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Release:
+    note: str = ""
+
+
+# A Status says why the copy stays as it is.
+Verdict = Delete | Release | Status
+
+
+def allows_delete(live: Obj) -> bool:
+    return annotations_of(live).get(marks.ALLOW_DELETE) == "true"
+
+
+def makes_claims(kind: str) -> bool:
+    """A StatefulSet does, and so may the operator of any kind that is not Kubernetes' own."""
+    group = kind.partition(".")[2]
+    return kind == STATEFUL_SET or ("." in group and not group.endswith(".k8s.io"))
+
+
+def objection(proposal: Proposal) -> Release | Status | None:
+    if proposal.successor:
+        return _against_recreating(proposal, proposal.successor)
+    return _against_removing(proposal)
+
+
+def weigh(proposal: Proposal, stake: Stake) -> Delete | Status:
+    deletion = proposal.deletion
+    cascade = deletion.cascade if deletion else Cascade.BACKGROUND
+    if stake.contents:
+        return _held("NotEmpty", f"it still holds {stake.contents}, so it cannot be deleted yet.")
+    if proposal.unasked and stake.owned:
+        return _refused(f"Creating it again would delete {stake.owned}, which it owns. {_RECREATE}")
+    in_doubt = stake.unreadable and _may_own_claims(proposal.key, proposal.live)
+    if not (in_doubt or stake.owned) or stake.lost_on_host:
+        return Delete(cascade)
+    if proposal.successor or proposal.cause is Cause.COMMAND:
+        return Delete(Cascade.ORPHAN, f"all that it owns stays, to keep {stake.owned or 'claims'}")
+    if stake.owned:
+        cause = f"it owns {stake.owned}, and we did not see the host delete such an object."
+        return _held(holds.OWNS_CLAIM, cause)
+    return _held("ClaimsUnreadable", f"we cannot tell whether it owns a claim. {stake.unreadable}")
+
+
+def may_take_dependents(proposal: Proposal) -> bool:
+    """Whether it makes no difference to `weigh` what the copy owns."""
+    orphans = proposal.deletion is not None and proposal.deletion.cascade is Cascade.ORPHAN
+    return not proposal.unasked and (orphans or allows_delete(proposal.live))
+
+
+def _against_removing(proposal: Proposal) -> Release | Status | None:
+    key, live, deletion = proposal.key, proposal.live, proposal.deletion
+    row, run = table.row(key.kind), table.run_of(key.kind, live)
+    if proposal.spec and proposal.spec.on_remove == "Release":
+        return Release()
+    if key.name in row.undeletable or (row.precious and not allows_delete(live)):
+        return Release("deleting it could lose data or break its namespace")
+    if deletion and not deletion.finished:
+        return None  # Deleting an unfinished Job on the host cancels it everywhere.
+    if run is Run.RUNNING:
+        return STILL_RUNNING
+    if run is Run.FAILED and proposal.cause is Cause.SOURCE_GONE:
+        return _held(holds.RUN_FAILED, holds.CAUSES[holds.RUN_FAILED])
+    return None
+
+
+def _against_recreating(proposal: Proposal, successor: Desired) -> Status | None:
+    key, live, deletion = proposal.key, proposal.live, proposal.deletion
+    row = table.row(key.kind)
+    given_up = proposal.replaced and allows_delete(live) and key.kind not in CONTAINERS
+    if key.name in row.undeletable or (row.precious and not given_up):
+        return _refused("This kind is never recreated: undo the change, or add it to keepOnMember.")
+    if not successor.recipe.creates and not proposal.replaced:
+        return _refused("It has finished on the host, so we do not run it again. Undo the change.")
+    if proposal.unasked and proposal.cause is Cause.HOST_CHANGE:
+        return _refused(_RECREATE)
+    if proposal.unasked and _holds_state(live, successor):
+        return _refused(
+            "It was changed on the member, and creating it again could lose data or an address."
+            " Add the field to keepOnMember, change the source to match, or set onImmutable:"
+            " Recreate."
+        )
+    may_finish = deletion.finished if deletion else proposal.cause is Cause.DRIFT
+    return STILL_RUNNING if may_finish and table.run_of(key.kind, live) is Run.RUNNING else None
+
+
+def _holds_state(live: Obj, desired: Desired) -> bool:
+    """By its kind, or in a field that is the member's own."""
+    content, row = content_of(live), table.row(desired.source.key.kind)
+    return not row.stateless or any(paths.present(content, path) for path in desired.local)
+
+
+def _may_own_claims(key: Key, live: Obj) -> bool:
+    """For when we may not look. A StatefulSet says whether it owns its claims."""
+    retention = dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+    return retention == "Delete" if key.kind == STATEFUL_SET else makes_claims(key.kind)
+
+
+def _held(reason: str, message: str) -> Status:
+    return Status(State.HELD, reason, message)
+
+
+def _refused(advice: str) -> Status:
+    return Status(State.FAILED, IMMUTABLE, advice)

@@ -1,0 +1,133 @@
+"""A source's life is mirrored whole: what is replaced is replaced, and what runs may finish."""
+
+from tests.e2e.kinds.samples import job, pod, pod_spec, uid
+from tests.support.objects import configmap, deployment
+from tests.support.waiting import eventually
+
+
+def held_job(name, **spec):
+    """No controller touches it, so the test alone says how it ends."""
+    return job(name, managedBy="example.com/test", **spec)
+
+
+def end(site, name, how="Complete"):
+    now = "2026-01-01T00:00:00Z"
+    kinds = ("SuccessCriteriaMet" if how == "Complete" else "FailureTarget", how)
+    status = {"startTime": now, "conditions": [{"type": k, "status": "True"} for k in kinds]}
+    status |= {"completionTime": now} if how == "Complete" else {}
+    eventually(lambda: site.set_status("job", name, status))
+
+
+def remove(site, kind, name):
+    site.delete(kind, name, propagationPolicy="Background")
+
+
+def replace(site, obj):
+    remove(site, obj["kind"], obj["metadata"]["name"])
+    site.create(obj)
+
+
+def test_a_job_cleaned_up_on_the_host_finishes_on_the_member(scene):
+    host, member = scene.host, scene.member
+    uses_script = {"spec": pod_spec() | {"volumes": [{"name": "s", "configMap": {"name": "s"}}]}}
+    host.create(configmap("s"))
+    host.create(held_job("slow", template=uses_script))
+    for name in ("broken", "done", "cancelled"):
+        host.create(held_job(name))
+    scene.select("job", "cm")
+    scene.wait(Synced=5)
+    end(member, "broken", "Failed")
+    end(member, "done")
+    for name in ("slow", "broken", "done"):
+        end(host, name)
+
+    remove(host, "job", "")
+    remove(host, "cm", "s")
+
+    scene.wait(Pending=1, Held=2)
+    assert scene.copies("job") == {"slow", "broken"} and scene.copies() == {"s"}
+    assert scene.warning("RunFailed")["object"].endswith("/broken")
+    end(member, "slow")
+    scene.wait(Held=1)
+    assert scene.copies("job") == {"broken"} and scene.copies() == set()
+
+
+def test_finished_jobs_and_pods_use_none_of_the_limit(scene):
+    host, member = scene.host, scene.member
+    scene.fill(1)
+    for name in ("a", "b"):
+        host.create(held_job(name))
+    eventually(lambda: host.create(pod("c")))
+    scene.select("job", "pod", "cm", deleteLimit=1)
+    scene.wait(Synced=4)
+    for site in (host, member):
+        end(site, "a")
+        end(site, "b")
+        site.set_status("pod", "c", {"phase": "Succeeded"})
+
+    remove(host, "job", "")
+    remove(host, "pod", "c")
+    scene.wait(Synced=1)
+    remove(host, "cm", "cm-0")
+    scene.wait()
+
+
+def test_a_replaced_source_is_replaced_at_once_under_the_default_policy(scene):
+    host, member = scene.host, scene.member
+    sealed = configmap("sealed") | {"immutable": True}
+    first = [held_job("new"), held_job("same"), deployment("web", 0), sealed, configmap("plain")]
+    for source in first:
+        host.create(source)
+    scene.select("job", "deploy", "cm", onDrift="Report")
+    scene.wait(Synced=5)
+    names = [(source["kind"], source["metadata"]["name"]) for source in first]
+    before = [uid(member, *name) for name in names]
+
+    selected_otherwise = deployment("other", 0) | {"metadata": {"name": "web"}}
+    new_image = held_job("new", template={"spec": pod_spec("example.com/app:2")})
+    second = [new_image, first[1], selected_otherwise, sealed | {"data": {"a": "b"}}, first[4]]
+    for source in second:
+        replace(host, source)
+
+    eventually(
+        lambda: [uid(member, *name) != old for name, old in zip(names, before, strict=True)],
+        equals=[True, True, True, True, False],
+    )
+    scene.wait(Synced=5)
+    scene.stage.settle()
+    assert len(scene.deletes()) == 4
+
+
+def test_a_hook_that_is_made_again_waits_for_the_run_before_it(scene):
+    host, member = scene.host, scene.member
+    host.create(held_job("hook"))
+    scene.select("job")
+    scene.wait(Synced=1)
+    before = uid(member, "job", "hook")
+
+    end(host, "hook")
+    replace(host, held_job("hook"))
+    end(host, "hook")
+    scene.stage.settle()
+    scene.wait(Pending=1)
+    assert scene.deletes() == []
+
+    end(member, "hook")
+    eventually(lambda: uid(member, "job", "hook") != before)
+
+
+def test_neither_a_restart_nor_prune_cuts_a_job_short(world, host, member, namespace):
+    for name in ("slow", "broken"):
+        host.create(held_job(name))
+    flags = "-n", namespace, "--kinds", "job"
+    world.once(*flags)
+    end(member, "broken", "Failed")
+    remove(host, "job", "")
+
+    run = world.start(*flags)
+    run.wait_log(reason="RunFailed")
+    assert "still running" in world.command("prune", *flags, "--yes").stdout
+    assert [each["metadata"]["name"] for each in member.list("job")] == ["slow"]
+
+    end(member, "slow")
+    eventually(lambda: member.list("job"), equals=[])
