@@ -3,6 +3,8 @@
 They are our only durable state, and a stored format: changing one orphans every copy.
 """
 
+from collections.abc import Mapping
+
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
 
 GROUP = "clustersyncer.io"
@@ -24,6 +26,16 @@ JOINED = f"{PREFIX}joined"
 GUARD = f"{PREFIX}guard"
 
 LOCAL_SUFFIX = "-local"
+# The annotations on a source that are true or false.
+SWITCHES = (SKIP, SUSPEND, ALLOW_DELETE)
+
+
+def is_on(annotations: Mapping[str, str], switch: str) -> bool:
+    return annotations.get(switch, "").lower() == "true"
+
+
+def is_unclear(annotations: Mapping[str, str], switch: str) -> bool:
+    return annotations.get(switch, "false").lower() not in ("true", "false")
 
 
 def source_mark(key: Key) -> str:

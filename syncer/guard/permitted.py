@@ -13,7 +13,7 @@ from syncer.api.names import matches_pattern
 from syncer.api.objects import Key
 from syncer.guard import cel
 from syncer.plan.kinds import table
-from syncer.plan.paths import Path
+from syncer.plan.paths import Path, Unless
 from syncer.plan.policy import Matcher, Policy
 
 Field = tuple[str, ...]
@@ -40,13 +40,17 @@ class Permit:
 
     fields: tuple[Field, ...]
     sources: str = ""
+    # A further test of `oldObject`, in CEL.
+    when: str = ""
 
     def applies_to(self, key: Key) -> bool:
         return not self.sources or bool(re.fullmatch(self.sources, marks.source_mark(key)))
 
 
 def fields_of(paths: Iterable[Path]) -> tuple[Field, ...]:
-    return tuple(tuple(map(str, path)) for path in paths if all(isinstance(s, str) for s in path))
+    """An `Unless` frees its field whatever the value; repair undoes the excepted one."""
+    plain = (path for path in paths if all(isinstance(s, str | Unless) for s in path))
+    return tuple(tuple(map(str, path)) for path in plain)
 
 
 def covers(fields: Iterable[Field], path: Path) -> bool:
@@ -83,14 +87,24 @@ def _sources(matcher: Matcher) -> str | None:
 def _local_metadata() -> Iterator[Permit]:
     kinds: dict[tuple[Field, ...], list[str]] = {}
     for kind, row in table.TABLE.items():
-        if fields := fields_of(path for path in row.local if path[0] == "metadata"):
+        if fields := fields_of(
+            path for path in (*row.local, *row.usually_local) if path[0] == "metadata"
+        ):
             kinds.setdefault(fields, []).append(kind)
     return (Permit(fields, cel.glob_regex(each) + "/.*") for fields, each in kinds.items())
 
 
+def _injected() -> Iterator[Permit]:
+    for kind, row in table.TABLE.items():
+        for each in row.injected:
+            request = f'oldObject.metadata.?{each.part}[?{cel.literal(each.request)}].orValue("")'
+            asked = cel.matches(request, "(?i:true)")
+            yield Permit(fields_of(each.fields), cel.glob_regex([kind]) + "/.*", asked)
+
+
 def confined(kept: Sequence[Permit]) -> str:
     """True when `object` differs from `oldObject` in permitted fields alone."""
-    permits = [Permit(_ALWAYS), *_local_metadata(), *kept]
+    permits = [Permit(_ALWAYS), *_local_metadata(), *_injected(), *kept]
     opened: set[Field] = {*_MARKED}
     for permit in permits:
         for field in permit.fields:
@@ -135,4 +149,5 @@ def _free_key(at: Field, children: list[str], permits: list[Permit]) -> str:
 
 
 def _on(permit: Permit) -> str:
-    return cel.matches(OLD_SOURCE, permit.sources) if permit.sources else "true"
+    named = cel.matches(OLD_SOURCE, permit.sources) if permit.sources else "true"
+    return cel.all_of([named, permit.when]) if permit.when else named

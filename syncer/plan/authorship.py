@@ -1,15 +1,39 @@
 """Who set a field, as far as an object's managedFields tell."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import orjson
 
-from syncer.api.objects import Obj
+from syncer.api.names import matches_pattern
+from syncer.api.objects import Obj, dig
 from syncer.plan.paths import Segment, Where, lookup, where
 
 OUR_MANAGER = "syncer"
-CONTROL_PLANE = "kube-controller-manager"
+# A manager is named after its binary, and k3s and MicroK8s have one for the whole control plane.
+_CONTROL_PLANE = ("kube-controller-manager", "k3s", "k3s-*", "kubelite")
+_PLATFORM = (
+    *_CONTROL_PLANE,
+    "kube-scheduler",
+    "kubelet",
+    "*cloud-controller-manager",
+    "openshift-controller-manager",
+    "openshift.io/*",
+    "service-ca-operator",
+    "cluster-network-operator",
+)
+# These write what a user told them to, whatever else they do or do not own.
+_TOOLS = (
+    "kubectl*",
+    "oc",
+    "helm",
+    "helm-controller",
+    "kustomize-controller",
+    "argocd*",
+    "Terraform",
+    "pulumi*",
+)
 
 
 def managers_of(obj: Obj, path: Sequence[Segment]) -> list[str]:
@@ -17,11 +41,63 @@ def managers_of(obj: Obj, path: Sequence[Segment]) -> list[str]:
     return [entry.get("manager", "") for entry in entries if _owns(entry.get("fieldsV1"), path)]
 
 
+def by_control_plane(obj: Obj, *path: str) -> bool:
+    return any(_is_among(_CONTROL_PLANE, name) for name in managers_of(obj, path))
+
+
 def chosen(obj: Obj, path: Sequence[Segment]) -> bool:
     """Whether a user set a field that is present, not the server or its controllers."""
     if not obj["metadata"].get("managedFields"):
         return True
-    return any(name != CONTROL_PLANE for name in managers_of(obj, path))
+    return any(not _is_among(_PLATFORM, name) for name in managers_of(obj, path))
+
+
+def authors_of(obj: Obj) -> frozenset[str]:
+    """Who wrote the object proper: more than its metadata, status or scale."""
+    return frozenset(
+        entry.get("manager", "")
+        for entry in obj["metadata"].get("managedFields") or ()
+        if not entry.get("subresource")
+        and not (entry.get("fieldsV1") or {}).keys() <= {"f:metadata", "f:status"}
+    )
+
+
+def written_by_user(obj: Obj, path: Sequence[Segment]) -> bool:
+    """Stricter than `chosen`, for a field that any vendor's controller may have written."""
+    authors = {name for name in authors_of(obj) if not _is_among(_PLATFORM, name)}
+    return any(name in authors or _is_among(_TOOLS, name) for name in managers_of(obj, path))
+
+
+def makers_of(obj: Obj) -> frozenset[str]:
+    """The controllers that both wrote the object and gave it its owners."""
+    both = authors_of(obj).intersection(managers_of(obj, ("metadata", "ownerReferences")))
+    return frozenset(name for name in both if not _is_among(_TOOLS, name))
+
+
+def written_back(obj: Obj) -> list[tuple[str, ...]]:
+    """The labels and annotations that only controllers set, on an object that another wrote.
+
+    A controller is part of the platform, or is known by its writing the object's status.
+    """
+    entries = obj["metadata"].get("managedFields") or ()
+    if len(entries) < 2:
+        return []
+    authors = authors_of(obj)
+    controllers = {
+        name
+        for entry in entries
+        if (name := entry.get("manager", "")) not in authors and not _is_among(_TOOLS, name)
+        if _is_among(_PLATFORM, name) or (authors and "f:status" in (entry.get("fieldsV1") or ()))
+    }
+    found = {
+        ("metadata", part, field.removeprefix("f:"))
+        for entry in entries
+        if entry.get("manager", "") in controllers
+        for part in ("annotations", "labels")
+        for field in dig(entry, "fieldsV1", "f:metadata", f"f:{part}") or ()
+        if field != "."
+    }
+    return [path for path in sorted(found) if controllers.issuperset(managers_of(obj, path))]
 
 
 def filled_in(live: Obj, sent: Obj, paths: Iterable[Sequence[str]]) -> bool:
@@ -36,6 +112,11 @@ def blame(obj: Obj, paths: Iterable[Sequence[str]]) -> str:
     """Who else changed these paths. Nobody owns a removed field, so this may be "unknown"."""
     names = {name for path in paths for name in managers_of(obj, path)} - {OUR_MANAGER}
     return ", ".join(sorted(names)) or "unknown"
+
+
+@lru_cache(maxsize=1024)
+def _is_among(patterns: tuple[str, ...], manager: str) -> bool:
+    return any(matches_pattern(pattern, manager) for pattern in patterns)
 
 
 def _owns(fields: Any, path: Sequence[Segment]) -> bool:

@@ -1,6 +1,6 @@
 """Applying a policy's overrides. No error here quotes a value, which could be a Secret's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,6 @@ from syncer.api.policy import Override
 from syncer.api.variables import VariableError, substitute
 from syncer.plan.content import pack
 from syncer.plan.policy import Filter, Policy
-from syncer.plan.selection import Target
 
 _CONTAINER_LISTS = ("containers", "initContainers")
 _DEFAULT_REGISTRY = "docker.io"
@@ -40,23 +39,25 @@ class Resolved:
         return self.packed
 
 
-def resolve(policy: Policy, member: Target) -> tuple[Resolved, ...]:
+def resolve(policy: Policy, member: str, labels: Mapping[str, str]) -> tuple[Resolved, ...]:
     """The policy's overrides for this member, in order."""
     return tuple(
-        _resolve(override, index, policy.override_filters[index], member)
+        _resolve(override, index, policy.override_filters[index], member, labels)
         for index, override in enumerate(policy.spec.overrides)
-        if not override.members or override.members.matches(member.name, member.labels)
+        if not override.members or override.members.matches(member, labels)
     )
 
 
-def _resolve(override: Override, index: int, limit: Filter, member: Target) -> Resolved:
+def _resolve(
+    override: Override, index: int, limit: Filter, member: str, labels: Mapping[str, str]
+) -> Resolved:
     edit = {
         "images": [[image.from_, image.to] for image in override.images],
         "merge": override.merge_patch,
         "steps": [step.as_patch() for step in override.json_patch],
     }
     try:
-        filled = substitute(edit, member.name, member.labels)
+        filled = substitute(edit, member, labels)
         return Resolved(limit, pack({"index": index, **filled}))
     except (VariableError, orjson.JSONEncodeError) as error:
         return Resolved(limit, error=f"spec.overrides[{index}]: {error}")
@@ -65,6 +66,8 @@ def _resolve(override: Override, index: int, limit: Filter, member: Target) -> R
 def apply(obj: Obj, resolved: bytes) -> Obj:
     """May change `obj`."""
     edit = orjson.loads(resolved)
+    # So that a patch can add the first label or annotation.
+    obj["metadata"] = {"labels": {}, "annotations": {}, **obj.get("metadata", {})}
     if edit["images"]:
         for container in _containers(obj):
             container["image"] = rewrite_image(container["image"], edit["images"])

@@ -1,7 +1,7 @@
 """Taking fields out of an object and putting them back, by path.
 
-A segment is a glob on a field's name, or on a list item's name or position; or a `Where`
-or an `Unless`. Nothing here changes its arguments, and results share what they can with them.
+A segment is a glob on a field's name, or on a list item's name or position; or one of the
+classes below. Nothing here changes its arguments, and results share what they can with them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,17 +30,50 @@ def where(**fields: Any) -> Where:
 
 
 @dataclass(frozen=True)
-class Unless:
-    """A field, except while it has this value."""
+class Others:
+    """The list items whose names fit a glob, except these."""
 
+    pattern: str
+    names: frozenset[str]
+
+    def matches(self, item: Any) -> bool:
+        name = _name(item) or ""
+        return name not in self.names and matches_pattern(self.pattern, name)
+
+    def __str__(self) -> str:
+        return self.pattern
+
+
+@dataclass(frozen=True)
+class Field:
     name: str
-    value: str
 
     def __str__(self) -> str:
         return self.name
 
 
-Segment = str | Where | Unless
+@dataclass(frozen=True)
+class Unless(Field):
+    """A field, except while it has this value."""
+
+    value: str | int
+    # Whether an update can take it from that value to another.
+    changeable: bool = False
+
+
+@dataclass(frozen=True)
+class Significant(Field):
+    """A map that stays when it is left empty, because that differs from having none."""
+
+
+@dataclass(frozen=True)
+class Pointing(Field):
+    """A reference that should point at this object. Once it has a uid, it cannot be moved."""
+
+    at: Where
+
+
+Segment = str | Where | Others | Field
 Path = tuple[Segment, ...]
 Paths = Sequence[Path]
 
@@ -54,10 +87,12 @@ def without(value: Any, paths: Paths) -> Any:
         return value
     kept = {}
     for name, child in value.items():
-        if not (rest := _below_field(paths, name, child)) or (
-            () not in rest and (child := without(child, rest)) not in ({}, [], None)
-        ):
+        if not (rest := _below_field(paths, name, child)):
             kept[name] = child
+        elif () not in rest:
+            left = without(child, rest)
+            if left not in ({}, [], None) or any(p[0] == Significant(name) for p in paths):
+                kept[name] = left
     return kept
 
 
@@ -66,7 +101,8 @@ def only(value: Any, paths: Paths) -> Any:
     if () in paths:
         return value
     if isinstance(value, dict):
-        fields = ((name, _below_field(paths, name, value[name])) for name in value)
+        # An excepted value is kept too, or `graft` would take the field for absent.
+        fields = ((name, _below_field(paths, name)) for name in value)
         return {name: only(value[name], rest) for name, rest in fields if rest}
     if isinstance(value, list):
         return [_only_item(item, index, paths) for index, item in enumerate(value)]
@@ -89,14 +125,21 @@ def present(value: Any, path: Path) -> bool:
 
 
 def excepted(value: Any, paths: Paths) -> str:
-    """A field, as `spec.name`, that has the value which its `Unless` excepts; or ""."""
+    """A field, as `spec.name`, with a wrong value that no update may put right; or ""."""
     for path in paths:
-        if isinstance(last := path[-1], Unless):
-            fields = tuple(map(str, path))
-            # Another path may cover the field whatever its value.
-            if dig(value, *fields) == last.value and dig(without(value, paths), *fields):
-                return ".".join(fields)
+        for end, segment in enumerate(path, 1):
+            if isinstance(segment, Field):
+                fields = tuple(map(str, path[:end]))
+                # Another path may cover the field whatever its value.
+                if _is_stuck(segment, dig(value, *fields)) and dig(without(value, paths), *fields):
+                    return ".".join(fields)
     return ""
+
+
+def _is_stuck(segment: Field, value: Any) -> bool:
+    if isinstance(segment, Pointing):
+        return bool(dig(value, "uid")) and not segment.at.matches(value)
+    return isinstance(segment, Unless) and not segment.changeable and value == segment.value
 
 
 def lookup(value: Any, path: Sequence[str]) -> Any:
@@ -140,6 +183,8 @@ def _below_field(paths: Paths, name: str, *values: Any) -> list[Path]:
     def selects(segment: Segment) -> bool:
         if isinstance(segment, Unless):
             return segment.name == name and segment.value not in values
+        if isinstance(segment, Field):
+            return segment.name == name
         return isinstance(segment, str) and matches_pattern(segment, name)
 
     return [path[1:] for path in paths if selects(path[0])]
@@ -148,7 +193,7 @@ def _below_field(paths: Paths, name: str, *values: Any) -> list[Path]:
 def _below_item(paths: Paths, index: int, item: Any) -> list[Path]:
     def selects(segment: Segment) -> bool:
         if not isinstance(segment, str):
-            return isinstance(segment, Where) and segment.matches(item)
+            return isinstance(segment, Where | Others) and segment.matches(item)
         return segment == str(index) or matches_pattern(segment, _name(item) or "")
 
     return [path[1:] for path in paths if selects(path[0])]

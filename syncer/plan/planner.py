@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 
-import orjson
-
+from syncer.api import marks
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.objects import Key
-from syncer.plan import overrides
-from syncer.plan.kinds import table
+from syncer.plan.autoscaling import autoscalers_of, scaled_path
 from syncer.plan.kinds.skips import Skip
-from syncer.plan.overrides import RenderError, Resolved
+from syncer.plan.overrides import RenderError
+from syncer.plan.pairing import volume_for
 from syncer.plan.paths import Path
-from syncer.plan.policy import Policy
 from syncer.plan.render import Desired, Recipe, render
-from syncer.plan.selection import Selected, Selector, Target, Undecided
+from syncer.plan.selection import Selected, Selector, Target, Unclear, Undecided, check_switches
 from syncer.plan.states import State, Status, pending
 
 
@@ -45,20 +43,24 @@ class Planner:
         self._owner = owner
         # Members are asked about a key one after another, so one key's renderings are enough.
         self._rendered: dict[Recipe, Desired] = {}
-        self._resolved: dict[tuple[str, str], tuple[Target, tuple[Resolved, ...]]] = {}
 
     def want(self, key: Key, member: Target, served: Catalog | None) -> Want:
         """`served` is the member's catalog, or None before it has first connected."""
         policy = None
+        member = Target(member.name, member.labels, member.policies, served)
         try:
             selected = self.selector.select(key, member)
             if isinstance(selected, Skip):
                 return selected
             policy = selected.policy.name
+            check_switches(selected.source, marks.SWITCHES)
             resource = shared_version(key.kind, self._catalog, served or self._catalog)
             if resource is None:
                 return Blocked(self._not_served(key.kind, served or Catalog()), policy)
             return self._render(selected, resource, member)
+        except Unclear as unclear:
+            status = Status(State.FAILED, "CannotRender", str(unclear))
+            return Blocked(status, policy or unclear.policy)
         except Undecided as missing:
             return Blocked(pending(WAITING_FOR_HOST, str(missing)), policy or missing.policy)
         except RenderError as error:
@@ -70,9 +72,10 @@ class Planner:
             resource,
             self._owner,
             policy.name,
-            self._edits(selected, member),
+            self.selector.edits(policy, source, member),
             self._kept(selected, resource, member),
             selected.creates,
+            volume_for(source, self.selector, member),
         )
         if source.version != resource.version:
             # Only the host can convert: a body is never relabelled as another version.
@@ -86,20 +89,6 @@ class Planner:
             desired = self._rendered[recipe] = render(source, policy, recipe)
         return desired
 
-    def _edits(self, selected: Selected, member: Target) -> tuple[bytes, ...]:
-        return tuple(
-            override.edit()
-            for override in self._overrides(selected.policy, member)
-            if not override.limit or self.selector.matches(override.limit, selected.source)
-        )
-
-    def _overrides(self, policy: Policy, member: Target) -> tuple[Resolved, ...]:
-        known = self._resolved.get((policy.name, member.name))
-        if known is None or known[0] is not member:
-            known = member, overrides.resolve(policy, member)
-            self._resolved[policy.name, member.name] = known
-        return known[1]
-
     def _kept(self, selected: Selected, resource: Resource, member: Target) -> tuple[Path, ...]:
         source = selected.source
         kept = [
@@ -108,18 +97,11 @@ class Planner:
             if self.selector.matches(filters, source)
             for path in paths
         ]
-        if "scale" in resource.subresources and self.selector.is_autoscaled(source.key, member):
-            kept.append(self._replicas_path(resource))
+        if "scale" in resource.subresources and (
+            autoscalers := autoscalers_of(source.key, self.selector, member)
+        ):
+            kept.append(scaled_path(resource, autoscalers, self.selector.host))
         return tuple(kept)
-
-    def _replicas_path(self, resource: Resource) -> Path:
-        if table.row(resource.id).workload:
-            return table.REPLICAS
-        name = f"{resource.plural}.{resource.group}"
-        definition = self.selector.host.relative(table.DEFINITION, "", name)
-        if not definition or not definition.body:
-            return table.REPLICAS
-        return table.replicas_path(orjson.loads(definition.body), resource.version)
 
     def _not_served(self, kind: str, served: Catalog) -> Status:
         def versions(catalog: Catalog) -> str:

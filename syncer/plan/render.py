@@ -18,6 +18,7 @@ from syncer.plan import overrides, paths
 from syncer.plan.content import content_of, digest
 from syncer.plan.copy import Copy
 from syncer.plan.kinds import table
+from syncer.plan.kinds.storage import Pairing
 from syncer.plan.overrides import RenderError
 from syncer.plan.paths import Path
 from syncer.plan.policy import Policy
@@ -38,6 +39,8 @@ class Recipe:
     # From keepOnMember, and the replicas of an autoscaled workload.
     kept: tuple[Path, ...] = ()
     creates: bool = True
+    # For a claim: the copied volume that it must be bound to.
+    volume: Pairing | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,11 +54,15 @@ class Desired:
 
     @property
     def suspended(self) -> bool:
-        return self.source.instructions.get(marks.SUSPEND) == "true"
+        return marks.is_on(self.source.instructions, marks.SUSPEND)
 
     def to_create(self) -> Obj:
         content = _content(self.source, self.recipe)
-        return _marked(content, self.source, self.recipe, self._mark(content))
+        mark = self._mark(content)
+        if volume := self.recipe.volume:
+            # The member's default class would keep the claim from its volume.
+            content["spec"].setdefault("storageClassName", volume.storage_class)
+        return _marked(content, self.source, self.recipe, mark)
 
     def to_replace(self, live: Copy) -> Obj:
         """The body of a PUT: ours, with the member's own fields and both preconditions."""
@@ -94,7 +101,7 @@ class Desired:
 def render(source: Source, policy: Policy, recipe: Recipe) -> Desired:
     try:
         obj = _marked(_content(source, recipe), source, recipe, "")
-        local = shared((*table.local_paths(source.key.kind, obj), *recipe.kept))
+        local = shared((*table.local_paths(source.key.kind, obj), *source.local, *recipe.kept))
         return Desired(source, policy, shared(recipe), local, digest(obj, local))
     except (AttributeError, KeyError, TypeError):
         if not recipe.edits:
@@ -111,6 +118,8 @@ def _content(source: Source, recipe: Recipe) -> Obj:
             " Simplify it, or exclude it."
         )
     content: Obj = orjson.loads(source.body)
+    if recipe.volume:
+        content["spec"]["volumeName"] = recipe.volume.name
     if (replicas := source.instructions.get(marks.REPLICAS)) is not None:
         if not (replicas.isascii() and replicas.isdigit() and len(replicas) < 10):
             raise RenderError(f"the source's {marks.REPLICAS} is not a whole number. Correct it.")
@@ -123,8 +132,6 @@ def _content(source: Source, recipe: Recipe) -> Obj:
         return content
     obj = _identified(content, source, recipe)
     for edit in recipe.edits:
-        # So that a patch can add the first label or annotation.
-        obj["metadata"] = {"labels": {}, "annotations": {}, **obj["metadata"]}
         obj = overrides.apply(obj, edit)
     if _identity(obj) != (recipe.resource.api_version, recipe.resource.kind, *source.key[1:]):
         raise RenderError("an override changes the kind, name or namespace. Take that part out.")
@@ -156,7 +163,7 @@ def _marked(content: Obj, source: Source, recipe: Recipe, hash_mark: str) -> Obj
     metadata["labels"] = {**metadata.get("labels", {}), marks.OWNER: recipe.owner}
     metadata["annotations"] = {
         **metadata.get("annotations", {}),
-        **{name: "true" for name in carried if source.instructions.get(name) == "true"},
+        **{name: "true" for name in carried if marks.is_on(source.instructions, name)},
         marks.OWNER: recipe.owner,
         marks.SOURCE: marks.source_mark(source.key),
         marks.POLICY: recipe.policy,

@@ -4,16 +4,23 @@
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, Protocol
 
+import orjson
+
+from syncer.api import marks
+from syncer.api.catalog import Catalog
 from syncer.api.objects import Key
+from syncer.plan import overrides
 from syncer.plan.kinds import skips, table
+from syncer.plan.kinds.parents import Parent
 from syncer.plan.kinds.skips import Skip
+from syncer.plan.overrides import RenderError, Resolved
 from syncer.plan.policy import Filter, Matcher, Policy, home
-from syncer.plan.source import Source
+from syncer.plan.source import Source, references_of
 
 GONE = Skip("the host has no such object")
 NOT_SELECTED = Skip("no policy selects it for this member")
@@ -24,6 +31,19 @@ class Undecided(Exception):
 
     # Set when a policy matches the source, and only its owner is in doubt.
     policy: str | None = None
+
+
+class Unclear(Undecided):
+    """A source's annotation says neither true nor false, and we do not guess."""
+
+
+def check_switches(source: Source, switches: Iterable[str]) -> None:
+    for switch in switches if source.instructions else ():
+        if marks.is_unclear(source.instructions, switch):
+            raise Unclear(
+                f'the annotation {switch} on {source.key} is neither "true" nor "false".'
+                " Correct it on the host; until then, copies stay as they are."
+            )
 
 
 class HostView(Protocol):
@@ -39,6 +59,9 @@ class HostView(Protocol):
     def referrers(self, key: Key) -> Iterable[Source]:
         """Those seen so far. `require` says whether that is all."""
 
+    def every(self, kind: str, namespace: str) -> Iterable[Source]:
+        """All of a kind in a namespace. Nothing if the kind cannot be read at all."""
+
     def require(self, kind: str, namespace: str, *, unless_forbidden: bool = False) -> None: ...
 
 
@@ -50,6 +73,11 @@ class Target:
     labels: Mapping[str, str]
     # The policies whose `members` match it.
     policies: frozenset[str]
+    # None where it does not matter, or is not known yet.
+    catalog: Catalog | None = None
+
+    def serves(self, kind: str) -> bool:
+        return self.catalog is None or kind in self.catalog.kinds
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +97,8 @@ class Selector:
         self._system_namespace = system_namespace
         # Bounded, since namespaces come and go.
         self._candidates = lru_cache(maxsize=32768)(self._may_select)
+        # By policy and member: the labels that its overrides were resolved with, and the result.
+        self._resolved: dict[tuple[str, str], tuple[Mapping[str, str], tuple[Resolved, ...]]] = {}
 
     def target(self, name: str, labels: Mapping[str, str]) -> Target:
         chosen = (p.name for p in self.policies.values() if p.spec.members.matches(name, labels))
@@ -110,7 +140,8 @@ class Selector:
         if skip and not skip.keeps_copy:
             return skip
         try:
-            made = self._made_by_member(source, member, chain)
+            if not (made := self._made_by_member(source, member, chain)):
+                check_switches(source, [marks.SKIP])
         except Undecided as missing:
             missing.policy = policy.name
             raise
@@ -120,15 +151,26 @@ class Selector:
         labels = self.host.namespace_labels
         return any(matcher.matches(source.key, source.labels, labels) for matcher in filters)
 
-    def is_autoscaled(self, key: Key, member: Target) -> bool:
-        for kind in table.AUTOSCALERS:
-            if any(p.name in member.policies for p in self.candidates(key._replace(kind=kind))):
-                self.host.require(kind, key.namespace, unless_forbidden=True)
-        return any(
-            other.key.kind in table.AUTOSCALERS
-            and isinstance(self.select(other.key, member), Selected)
-            for other in self.host.referrers(key)
+    def may_send(self, kind: str, namespace: str, member: Target) -> bool:
+        return any(policy.name in member.policies for policy in self._candidates(kind, namespace))
+
+    def sends(self, key: Key, member: Target, chain: tuple[Key, ...] = ()) -> bool:
+        return isinstance(self.select(key, member, chain), Selected)
+
+    def edits(self, policy: Policy, source: Source, member: Target) -> tuple[bytes, ...]:
+        """The overrides that apply to a source, in order."""
+        return tuple(
+            override.edit()
+            for override in self._overrides(policy, member)
+            if not override.limit or self.matches(override.limit, source)
         )
+
+    def _overrides(self, policy: Policy, member: Target) -> tuple[Resolved, ...]:
+        known = self._resolved.get((policy.name, member.name))
+        if known is None or known[0] is not member.labels:
+            known = member.labels, overrides.resolve(policy, member.name, member.labels)
+            self._resolved[policy.name, member.name] = known
+        return known[1]
 
     def _may_select(self, kind: str, namespace: str) -> tuple[Policy, ...]:
         return tuple(each for each in self.policies.values() if each.may_select(kind, namespace))
@@ -147,7 +189,7 @@ class Selector:
         if key.kind not in policy.followed:
             return False
         doubt = None
-        for other in self.host.referrers(key):
+        for other in self._referrers(policy, key, member):
             if other.key.kind in table.REFERRERS and other.key not in chain:
                 try:
                     answer = self.ask(policy, other, member, (*chain, key))
@@ -163,6 +205,30 @@ class Selector:
                 self.host.require(kind, key.namespace)
         return False
 
+    def _referrers(self, policy: Policy, key: Key, member: Target) -> Iterator[Source]:
+        yield from self.host.referrers(key)
+        # An override can add a reference too. That is costly to find, but it must spell the name.
+        name = orjson.dumps(key.name)
+        if not any(name in each.packed for each in self._overrides(policy, member)):
+            return
+        for kind in table.REFERRERS:
+            if policy.may_select(kind, key.namespace):
+                for other in self.host.every(kind, key.namespace):
+                    if other.body and self._refers_once_overridden(policy, other, key, member):
+                        yield other
+
+    def _refers_once_overridden(
+        self, policy: Policy, other: Source, key: Key, member: Target
+    ) -> bool:
+        obj = orjson.loads(other.body)
+        try:
+            for edit in self.edits(policy, other, member):
+                obj = overrides.apply(obj, edit)
+            return key in references_of(other.key, obj)
+        except (RenderError, AttributeError, KeyError, TypeError):
+            # Its copy stays as it is, so what that may need must stay too.
+            return True
+
     def _made_by_member(
         self, source: Source, member: Target, chain: tuple[Key, ...]
     ) -> Skip | None:
@@ -172,19 +238,27 @@ class Selector:
                 maker = self.host.relative(*candidate)
                 if isinstance(maker, Source) and re.fullmatch(maker.makes or "", key.name):
                     return skips.MADE_FOR_ANOTHER
-        if source.owner is None or key in chain:
+        if key in chain:
             return None
-        kind, name = source.owner
-        owner = self.host.relative(kind, key.namespace, name)
-        if owner is None:
+        made = any(self._made_from(each, source, member, (*chain, key)) for each in source.parents)
+        return skips.OWNED if made else None
+
+    def _made_from(
+        self, parent: Parent, child: Source, member: Target, chain: tuple[Key, ...]
+    ) -> bool:
+        """Whether the member will have this parent, and make the child from it."""
+        owner = self.host.relative(parent.kind, child.key.namespace, parent.name)
+        if owner is None and parent.controls:
             # Either its event is still on the way, or the garbage collector is.
-            raise Undecided(f"its owner {kind}/{name} is not on the host")
+            raise Undecided(f"its owner {parent.kind}/{parent.name} is not on the host")
         if not isinstance(owner, Source):
-            return None
-        chain = (*chain, key)
-        made = (
+            # What a pod controls is mostly its own lock or scratch data.
+            return parent.controls and parent.kind == table.POD
+        makes = parent.makes(child.key, owner.authors, owner.makes, owner.references)
+        if not parent.controls and not (makes and member.serves(parent.kind)):
+            return False
+        return bool(
             owner.skip is skips.OWNED
-            or isinstance(self.select(owner.key, member, chain), Selected)
+            or (makes and self.sends(owner.key, member, chain))
             or self._made_by_member(owner, member, chain)
         )
-        return skips.OWNED if made else None

@@ -1,20 +1,23 @@
 """A host object, reduced to what selecting and copying it need."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from syncer.api import marks
 from syncer.api.names import matches_pattern
-from syncer.api.objects import Key, Obj, annotations_of, dig, kind_of, labels_of
+from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
 from syncer.plan import paths
+from syncer.plan.authorship import authors_of, written_back, written_by_user
 from syncer.plan.content import content_of, pack
 from syncer.plan.kinds import skips, table
+from syncer.plan.kinds.parents import Parent, is_made_from_owner, parents_of
 from syncer.plan.kinds.skips import Skip
+from syncer.plan.kinds.storage import Binding
+from syncer.plan.paths import Path
 
 _NO_ENTRIES: Mapping[str, str] = {}
-_INSTRUCTIONS = (marks.REPLICAS, marks.SUSPEND, marks.ALLOW_DELETE)
+_INSTRUCTIONS = (marks.REPLICAS, *marks.SWITCHES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,43 +32,52 @@ class Source:
     # Our annotations on the source.
     instructions: Mapping[str, str]
     skip: Skip | None
-    # The kind and name of its controller.
-    owner: tuple[str, str] | None
+    parents: tuple[Parent, ...]
     references: tuple[Key, ...]
     makes: str | None
+    # What controllers wrote back on the host, beyond the kind's local fields.
+    local: tuple[Path, ...] = ()
+    binding: Binding | None = None
+    # They change with every new editor, and are only read to tell who made a child.
+    authors: frozenset[str] = field(default=frozenset(), compare=False)
+
+    @property
+    def owner(self) -> tuple[str, str] | None:
+        """The kind and name of the object that it most likely comes from."""
+        return next(((parent.kind, parent.name) for parent in self.parents), None)
 
 
 def read_source(key: Key, version: str, obj: Obj) -> Source:
     row = table.row(key.kind)
-    owner = controller_of(obj)
     skip = skip_of(key, obj)
     copyable = skip is None or skip.unless_named
-    referred = row.refers_to(obj) if row.refers_to and copyable else ()
+    content, local = _split(key.kind, obj) if copyable else (None, ())
     annotations = annotations_of(obj)
     return Source(
         key=key,
         version=version,
-        body=pack(portable(key.kind, obj)) if copyable else b"",
+        body=b"" if content is None else pack(content),
         labels=_shared(tuple(labels_of(obj).items())),
         instructions={k: annotations[k] for k in _INSTRUCTIONS if k in annotations} or _NO_ENTRIES,
         skip=skip,
-        owner=owner,
-        references=tuple(sorted({Key(k, key.namespace, name) for k, name in referred if name})),
+        parents=() if skip is skips.OWNED else parents_of(key.kind, obj),
+        references=references_of(key, obj) if copyable else (),
         makes=row.makes(key, obj) if row.makes else None,
+        local=local,
+        binding=row.binding(obj) if row.binding and copyable else None,
+        authors=_shared_authors(authors_of(obj)),
     )
 
 
-def controller_of(obj: Obj) -> tuple[str, str] | None:
-    for reference in obj["metadata"].get("ownerReferences") or ():
-        if reference.get("controller"):
-            return sys.intern(kind_of(reference)), reference["name"]
-    return None
+def references_of(key: Key, obj: Obj) -> tuple[Key, ...]:
+    rule = table.row(key.kind).refers_to
+    referred = rule(obj) if rule else ()
+    return tuple(sorted({Key(kind, key.namespace, name) for kind, name in referred if name}))
 
 
 def skip_of(key: Key, obj: Obj) -> Skip | None:
     """The rule that skips an object by what it says itself, whatever the policy."""
-    owner = controller_of(obj)
-    if owner and (table.row(owner[0]).workload or table.row(owner[0]).never):
+    if is_made_from_owner(key.kind, obj):
         return skips.OWNED
     rule = table.row(key.kind).skip
     return skips.any_kind(key, obj) or (rule(key, obj) if rule else None)
@@ -73,6 +85,22 @@ def skip_of(key: Key, obj: Obj) -> Skip | None:
 
 def portable(kind: str, obj: Obj) -> Obj:
     """The content without what belongs to the host."""
+    return _split(kind, obj)[0]
+
+
+def _split(kind: str, obj: Obj) -> tuple[Obj, tuple[Path, ...]]:
+    """The portable content, and the paths that only managedFields show to be local."""
+    row, content = table.row(kind), _untracked(obj)
+    filled = (p for p in row.usually_local if dig(obj, *p) and not written_by_user(obj, p))
+    if host_only := (*table.local_paths(kind, obj), *filled, *row.stripped):
+        content = paths.without(content, host_only)
+    if local := tuple(path for path in written_back(obj) if dig(content, *path) is not None):
+        content = paths.without(content, local)
+    return content, local
+
+
+def _untracked(obj: Obj) -> Obj:
+    """The content without its owners, or the marks of the tools that manage it."""
     content = content_of(obj)
     metadata = content["metadata"]
     metadata.pop("ownerReferences", None)
@@ -85,9 +113,12 @@ def portable(kind: str, obj: Obj) -> Obj:
         entries = metadata.pop(part, {}).items()
         if rest := {k: v for k, v in entries if k in kept or not _stripped(patterns, k)}:
             metadata[part] = rest
-    if host_only := (*table.local_paths(kind, obj), *table.row(kind).stripped):
-        content = paths.without(content, host_only)
     return content
+
+
+@lru_cache(maxsize=1024)
+def _shared_authors(authors: frozenset[str]) -> frozenset[str]:
+    return authors
 
 
 @lru_cache(maxsize=4096)

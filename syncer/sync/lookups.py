@@ -60,6 +60,14 @@ class Lookups:
     def referrers(self, key: Key) -> Iterable[Source]:
         return list(filter(None, map(self._host.cached, self._referrers.get(key, ()))))
 
+    def every(self, kind: str, namespace: str) -> Iterable[Source]:
+        # The key with no name stands for the whole list.
+        resource = self._resource(kind)
+        if self.relative(kind, namespace, "") is False or resource is None:
+            return []
+        shelf = self._host.listed(resource, namespace)
+        return list(filter(None, map(shelf.get, shelf.stored(namespace))))
+
     def require(self, kind: str, namespace: str, *, unless_forbidden: bool = False) -> None:
         try:
             self.source(Key(kind, namespace, ""))
@@ -94,7 +102,8 @@ class Lookups:
         known = set(found)
         for key in found:  # It grows as we go.
             source = self._host.cached(key)
-            for other in (*self._readers.get(key, ()), *(source.references if source else ())):
+            readers = (*self._readers.get(key, ()), *self._readers.get(key._replace(name=""), ()))
+            for other in (*readers, *(source.references if source else ())):
                 if other not in known:
                     known.add(other)
                     found.append(other)
@@ -107,7 +116,8 @@ class Lookups:
     def catalog_changed(self, kinds: set[str]) -> list[Key]:
         """The keys to decide again. Any that waits may be waiting for discovery."""
         waiting = [key for keys in self._waiting.values() for key in keys]
-        return waiting + self.affected_by(key for key in self._readers if key.kind in kinds)
+        readers = (keys for read, keys in self._readers.items() if read.kind in kinds)
+        return waiting + self.affected_by(key for keys in readers for key in keys)
 
     def awaiting_lists(self) -> Iterator[Key]:
         """The keys that get their answer from a first list that is under way."""

@@ -1,12 +1,12 @@
 """Why a policy does or does not select a source. The selector answers; this finds the words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from syncer.api.catalog import Resource
 from syncer.api.names import matches_pattern
 from syncer.plan.kinds import table
 from syncer.plan.policy import Matcher, Policy, home
-from syncer.plan.selection import NOT_SELECTED, Selected, Undecided
+from syncer.plan.selection import NOT_SELECTED, Selected, Target, Unclear, Undecided
 from syncer.plan.source import Source
 from syncer.sync.engine import Engine
 
@@ -30,7 +30,7 @@ def rule_against(engine: Engine, resource: Resource, source: Source) -> str:
 
 def verdict(engine: Engine, policy: Policy, source: Source) -> Verdict:
     selector, key = engine.planner.selector, source.key
-    targets = [selector.target(n, s.resource.metadata.labels) for n, s in engine.setups.items()]
+    targets = [_target(engine, name) for name in engine.setups]
     targets = [target for target in targets if policy.name in target.policies]
     if not targets:
         return Verdict(policy.name, False, "no member matches its spec.members")
@@ -38,6 +38,8 @@ def verdict(engine: Engine, policy: Policy, source: Source) -> Verdict:
         misses = [_miss(engine, rule, source) for rule in policy.rules]
         reachable = policy.may_select(key.kind, key.namespace)
         answers = [selector.ask(policy, source, each) for each in targets if reachable]
+    except Unclear as unclear:
+        return Verdict(policy.name, False, str(unclear))
     except Undecided as missing:
         return Verdict(policy.name, False, f"not known yet: {missing}")
     if any(isinstance(answer, Selected) for answer in answers):
@@ -50,6 +52,12 @@ def verdict(engine: Engine, policy: Policy, source: Source) -> Verdict:
         return Verdict(policy.name, False, answer.rule + advice)
     whys = (f"spec.resources[{index}]: {miss}" for index, miss in enumerate(misses) if miss)
     return Verdict(policy.name, False, "; ".join(whys) or NOT_SELECTED.rule)
+
+
+def _target(engine: Engine, name: str) -> Target:
+    target = engine.planner.selector.target(name, engine.setups[name].resource.metadata.labels)
+    member = engine.members.get(name)
+    return replace(target, catalog=member.catalog) if member else target
 
 
 def _miss(engine: Engine, rule: Matcher, source: Source) -> str:

@@ -4,12 +4,14 @@ Each rule is asked twice. On the source, its answer is what to strip. On the ren
 what to leave to the member. So a rule must also name a field that is absent.
 """
 
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from syncer.api.names import matches_pattern
-from syncer.api.objects import Obj, annotations_of, dig
-from syncer.plan.authorship import chosen
-from syncer.plan.paths import Path, Unless, where
+from syncer.api.objects import Obj, annotations_of, dig, labels_of
+from syncer.plan.authorship import chosen, managers_of, written_by_user
+from syncer.plan.paths import Others, Path, Pointing, Significant, Unless, where
 
 LocalRule = Callable[[Obj], Iterator[Path]]
 
@@ -30,6 +32,28 @@ LOAD_BALANCER_NOTES = (
     "metallb.io/ip-allocated-from-pool",
     "field.cattle.io/publicEndpoints",
 )
+# With the host's id, a member would take over the host's load balancer, and later delete it.
+LOAD_BALANCER_IDS = (
+    "kubernetes.digitalocean.com/load-balancer-id",
+    "loadbalancer.openstack.org/load-balancer-id",
+    "loadbalancer.openstack.org/load-balancer-address",
+    "service.beta.kubernetes.io/scw-loadbalancer-id",
+    "service.beta.kubernetes.io/vultr-loadbalancer-id",
+    "service.beta.kubernetes.io/exoscale-loadbalancer-id",
+    "kubernetes.civo.com/loadbalancer-id",
+    "kubernetes.civo.com/loadbalancer-name",
+)
+SERVING_CERTIFICATE_NOTES = (
+    "service.*.openshift.io/serving-cert-signed-by",
+    "service.*.openshift.io/serving-cert-generation-error*",
+)
+POD_NETWORK_NOTES = (
+    "cni.projectcalico.org/*ID",
+    "cni.projectcalico.org/podIP*",
+    "k8s.ovn.org/*",
+    "k8s.v1.cni.cncf.io/network-status",
+    "k8s.v1.cni.cncf.io/networks-status",
+)
 PLATFORM_NAMESPACE_NOTES = (
     "openshift.io/sa.scc.*",
     "security.openshift.io/MinimallySufficientPodSecurityStandard",
@@ -37,13 +61,42 @@ PLATFORM_NAMESPACE_NOTES = (
     "field.cattle.io/projectId",
     "lifecycle.cattle.io/*",
 )
-CA_INJECTION_NOTES = ("cert-manager.io/inject-*", "service.beta.openshift.io/inject-cabundle")
+CA_INJECTION_NOTES = ("cert-manager.io/inject-*", "service.*.openshift.io/inject-cabundle")
+OPENSHIFT_PULL_SECRET_REFERENCE = "openshift.io/internal-registry-pull-secret-ref"
+HOST_GENERATED = "openshift.io/host.generated"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 TOKEN_SECRET = "kubernetes.io/service-account-token"
+# A generated name has only the start of a long account name.
+_SURE_PREFIX = 30
+_GENERATED_TOKEN = re.compile(r"-token-[a-z0-9]{5}$")
 
 
-def notes(*names: str) -> tuple[Path, ...]:
+def notes(*names: str) -> tuple[tuple[str, ...], ...]:
     return tuple(("metadata", "annotations", name) for name in names)
+
+
+@dataclass(frozen=True)
+class Injection:
+    """Fields that a cluster fills in when a label or annotation says "true"."""
+
+    part: str
+    request: str
+    fields: tuple[Path, ...]
+
+    def asked_by(self, obj: Obj) -> bool:
+        return (dig(obj, "metadata", self.part, self.request) or "").lower() == "true"
+
+
+# The injectors also sign the ConfigMap with two annotations.
+_SIGNATURE = notes("openshift.io/owning-component", "openshift.io/description")
+CA_BUNDLES = tuple(
+    Injection(part, request, (("data", key), *_SIGNATURE))
+    for part, request, key in (
+        ("annotations", "service.beta.openshift.io/inject-cabundle", "service-ca.crt"),
+        ("annotations", "service.alpha.openshift.io/inject-cabundle", "service-ca.crt"),
+        ("labels", "config.openshift.io/inject-trusted-cabundle", "ca-bundle.crt"),
+    )
+)
 
 
 def _defaulted(obj: Obj, field: str) -> Iterator[Path]:
@@ -95,6 +148,66 @@ def pod(obj: Obj) -> Iterator[Path]:
             key=f"node.kubernetes.io/{taint}", effect="NoExecute", tolerationSeconds=300
         )
         yield "spec", "tolerations", default
+    yield "spec", "imagePullSecrets", _pull_secrets(dig(obj, "spec", "serviceAccountName") or "")
+    yield from _merged_label_keys(obj)
+    # Binding overwrites these with the node's, so even a user's value only starts a copy off.
+    for pattern in ("topology.kubernetes.io/*", "topology.k8s.io/*"):
+        names = (name for name in labels_of(obj) if matches_pattern(pattern, name))
+        if not any(written_by_user(obj, ("metadata", "labels", name)) for name in names):
+            yield "metadata", "labels", pattern
+
+
+def _merged_label_keys(obj: Obj) -> Iterator[Path]:
+    """A server adds these to a new Pod's selectors, and refuses a Pod that has them already."""
+    for at, term in _selecting_terms(obj):
+        selector = (*at, Significant("labelSelector"))
+        for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")):
+            for key in term.get(field) or ():
+                yield *selector, "matchExpressions", where(key=key, operator=operator)
+
+
+def _selecting_terms(obj: Obj) -> Iterator[tuple[Path, Obj]]:
+    lists: list[tuple[tuple[str, ...], tuple[str, ...]]] = [
+        (("spec", "topologySpreadConstraints"), ())
+    ]
+    for affinity in ("podAffinity", "podAntiAffinity"):
+        for strength, inside in (("required", ()), ("preferred", ("podAffinityTerm",))):
+            terms = f"{strength}DuringSchedulingIgnoredDuringExecution"
+            lists.append((("spec", "affinity", affinity, terms), inside))
+    for at, within in lists:
+        for index, item in enumerate(dig(obj, *at) or ()):
+            yield (*at, str(index), *within), dig(item, *within) or {}
+
+
+def service_account(obj: Obj) -> Iterator[Path]:
+    """The Secrets that a cluster makes for an account are local; those that a user lists travel."""
+    account = obj["metadata"].get("name", "")
+    tokens = f"{account[:_SURE_PREFIX]}*-token-*"
+    yield "imagePullSecrets", _pull_secrets(account)
+    yield "secrets", _pull_secrets(account)
+    listed = set()
+    for name in (each.get("name") or "" for each in obj.get("secrets") or ()):
+        if not chosen(obj, ("secrets", name)):
+            yield "secrets", where(name=name)
+        elif not _GENERATED_TOKEN.search(name):
+            listed.add(name)
+    yield "secrets", Others(tokens, frozenset(listed))
+
+
+def _pull_secrets(account: str) -> str:
+    """The names that OpenShift gives an account's pull secrets."""
+    return f"{account[:_SURE_PREFIX]}*-dockercfg-*"
+
+
+def route(obj: Obj) -> Iterator[Path]:
+    host, (note,) = ("spec", "host"), notes(HOST_GENERATED)
+    generated = annotations_of(obj).get(HOST_GENERATED) == "true"
+    # The annotation stays when a user replaces the name.
+    renamed = written_by_user(obj, host) and set(managers_of(obj, host)).isdisjoint(
+        managers_of(obj, note)
+    )
+    if not dig(obj, *host) or (generated and not renamed):
+        yield host
 
 
 def claim(obj: Obj) -> Iterator[Path]:
@@ -108,12 +221,15 @@ def ingress(obj: Obj) -> Iterator[Path]:
 
 
 def volume(obj: Obj) -> Iterator[Path]:
-    if not dig(obj, "spec", "claimRef") or BOUND_BY_CONTROLLER in annotations_of(obj):
+    """Which claim it is for travels, whoever chose it, so that no other can take the volume."""
+    if not (reference := dig(obj, "spec", "claimRef")):
         yield "spec", "claimRef"
-    else:
-        # The binder fills these in. With the host's uid, the volume would be Released.
-        for field in ("uid", "resourceVersion", "kind", "apiVersion"):
-            yield "spec", "claimRef", field
+        return
+    # Moving a bound volume to another claim would release it, and perhaps delete its data.
+    paired = where(name=reference.get("name"), namespace=reference.get("namespace"))
+    # The binder fills these in. With the host's uid, the volume would be Released.
+    for field in ("uid", "resourceVersion", "kind", "apiVersion"):
+        yield "spec", Pointing("claimRef", paired), field
 
 
 def secret(obj: Obj) -> Iterator[Path]:

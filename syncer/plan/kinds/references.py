@@ -8,6 +8,16 @@ from syncer.api.objects import Obj, dig, kind_of
 Reference = tuple[str, str | None]
 ReferenceRule = Callable[[Obj], Iterator[Reference]]
 
+_VOLUME_SECRETS = (
+    ("secret", "secretName"),
+    ("azureFile", "secretName"),
+    ("csi", "nodePublishSecretRef", "name"),
+    *(
+        (driver, "secretRef", "name")
+        for driver in ("cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos")
+    ),
+)
+
 
 def _each(value: Any, *fields: str) -> list[Obj]:
     return dig(value, *fields) or []
@@ -18,12 +28,12 @@ def pod_spec_at(*fields: str) -> ReferenceRule:
 
 
 def _pod_spec(spec: Obj | None) -> Iterator[Reference]:
-    yield "ServiceAccount", dig(spec, "serviceAccountName")
+    yield "ServiceAccount", dig(spec, "serviceAccountName") or dig(spec, "serviceAccount")
     yield from pull_secrets(spec)
     for volume in _each(spec, "volumes"):
         yield "PersistentVolumeClaim", dig(volume, "persistentVolumeClaim", "claimName")
-        yield "Secret", dig(volume, "secret", "secretName")
-        yield "Secret", dig(volume, "csi", "nodePublishSecretRef", "name")
+        yield from _cloned(dig(volume, "ephemeral", "volumeClaimTemplate", "spec"))
+        yield from (("Secret", dig(volume, *fields)) for fields in _VOLUME_SECRETS)
         for source in (volume, *_each(volume, "projected", "sources")):
             yield "ConfigMap", dig(source, "configMap", "name")
             yield "Secret", dig(source, "secret", "name")
@@ -34,6 +44,13 @@ def _pod_spec(spec: Obj | None) -> Iterator[Reference]:
         for source in _each(container, "envFrom"):
             yield "ConfigMap", dig(source, "configMapRef", "name")
             yield "Secret", dig(source, "secretRef", "name")
+
+
+def _cloned(claim: Obj | None) -> Iterator[Reference]:
+    for origin in (dig(claim, "dataSource"), dig(claim, "dataSourceRef")):
+        elsewhere = dig(origin, "apiGroup") or dig(origin, "namespace")
+        if dig(origin, "kind") == "PersistentVolumeClaim" and not elsewhere:
+            yield "PersistentVolumeClaim", dig(origin, "name")
 
 
 def pull_secrets(obj: Obj | None) -> Iterator[Reference]:

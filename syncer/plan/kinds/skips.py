@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from syncer.api import marks
+from syncer.api.names import matches_pattern
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
-from syncer.plan.authorship import CONTROL_PLANE, managers_of
-from syncer.plan.kinds.local import TOKEN_SECRET
+from syncer.plan.authorship import by_control_plane
+from syncer.plan.kinds.local import OPENSHIFT_PULL_SECRET_REFERENCE, TOKEN_SECRET
 
 HELM_RELEASE = "helm.sh/release.v1"
 CLUSTER_CA_MAPS = (
@@ -21,6 +22,15 @@ OPENSHIFT_PULL_SECRET_NOTES = (
     "openshift.io/token-secret.name",
     "openshift.io/internal-registry-auth-token.service-account",
 )
+# OpenShift puts these bindings in every namespace, each with the account that it is for.
+OPENSHIFT_BINDINGS = {
+    "system:image-pullers": None,
+    "system:image-builders": "builder",
+    "system:deployers": "deployer",
+}
+# AWS's load balancer controllers label what they make for a Service, Ingress or Gateway.
+AWS_STACK_LABELS = ("*.k8s.aws*/stack*", "*.eks.amazonaws.com/stack*")
+CHART = "cluster-syncer"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,20 +40,19 @@ class Skip:
     unless_named: bool = False
     # An existing copy stays and is kept in sync; no new one is made.
     keeps_copy: bool = False
-    # A controller on the member wants the object, so an existing copy is released to it.
+    # Deleting an existing copy could harm the member or the host, so it is released.
     releases: bool = False
 
 
 SkipRule = Callable[[Key, Obj], Skip | None]
 
-BUILT_IN = Skip("every cluster makes its own")
+BUILT_IN = Skip("every cluster makes its own", releases=True)
+INSTALLED = Skip("it is part of syncer's own installation", releases=True)
 OWNED = Skip("a controller makes it from its owner, on the member too", releases=True)
-MADE_FOR_ANOTHER = Skip("a controller makes it for a Service or StatefulSet", releases=True)
+MADE_FOR_ANOTHER = Skip(
+    "a controller makes it for another object, on the member too", releases=True
+)
 FINISHED = Skip("it has finished on the host", unless_named=True, keeps_copy=True)
-
-
-def _by_control_plane(obj: Obj, *path: str) -> bool:
-    return CONTROL_PLANE in managers_of(obj, path)
 
 
 def config_map(key: Key, obj: Obj) -> Skip | None:
@@ -65,7 +74,30 @@ def secret(key: Key, obj: Obj) -> Skip | None:
 
 
 def service_account(key: Key, obj: Obj) -> Skip | None:
-    return Skip("every namespace has its own", unless_named=True) if key.name == "default" else None
+    if key.name == "default":
+        return Skip("every namespace has its own", unless_named=True)
+    return BUILT_IN if key.name in OPENSHIFT_BINDINGS.values() and _on_openshift(obj) else None
+
+
+def _on_openshift(account: Obj) -> bool:
+    """Metadata is enough to tell, since managedFields names each Secret that an account lists."""
+    entries = account["metadata"].get("managedFields") or ()
+    listed = (name for each in entries for name in dig(each, "fieldsV1", "f:secrets") or ())
+    return (
+        OPENSHIFT_PULL_SECRET_REFERENCE in annotations_of(account)
+        or any(each.get("manager", "").startswith("openshift") for each in entries)
+        or any(re.search(r'-dockercfg-[a-z0-9]{5}"', name) for name in listed)
+    )
+
+
+def quota(key: Key, obj: Obj) -> Skip | None:
+    return BUILT_IN if key.name == "gke-resource-quotas" else None
+
+
+def target_group_binding(key: Key, obj: Obj) -> Skip | None:
+    """It names the host's target group, which the member would fill with its own pods."""
+    stacked = any(matches_pattern(p, name) for p in AWS_STACK_LABELS for name in labels_of(obj))
+    return MADE_FOR_ANOTHER if stacked else None
 
 
 def service(key: Key, obj: Obj) -> Skip | None:
@@ -75,7 +107,7 @@ def service(key: Key, obj: Obj) -> Skip | None:
 def endpoints(key: Key, obj: Obj) -> Skip | None:
     # Servers before 1.33 set no label, and the Service may be gone already.
     managed = labels_of(obj).get("endpoints.kubernetes.io/managed-by") == "endpoint-controller"
-    return MADE_FOR_ANOTHER if managed or _by_control_plane(obj) else service(key, obj)
+    return MADE_FOR_ANOTHER if managed or by_control_plane(obj) else service(key, obj)
 
 
 def endpoint_slice(key: Key, obj: Obj) -> Skip | None:
@@ -84,7 +116,7 @@ def endpoint_slice(key: Key, obj: Obj) -> Skip | None:
 
 def claim(key: Key, obj: Obj) -> Skip | None:
     # This outlives the StatefulSet, as its claims do.
-    return MADE_FOR_ANOTHER if _by_control_plane(obj, "spec", "accessModes") else None
+    return MADE_FOR_ANOTHER if by_control_plane(obj, "spec", "accessModes") else None
 
 
 def volume(key: Key, obj: Obj) -> Skip | None:
@@ -106,6 +138,14 @@ def rbac(key: Key, obj: Obj) -> Skip | None:
     return BUILT_IN if "kubernetes.io/bootstrapping" in labels_of(obj) else None
 
 
+def role_binding(key: Key, obj: Obj) -> Skip | None:
+    return BUILT_IN if key.name in OPENSHIFT_BINDINGS else rbac(key, obj)
+
+
+def definition(key: Key, obj: Obj) -> Skip | None:
+    return INSTALLED if key.name.partition(".")[2] == marks.GROUP else None
+
+
 def priority_class(key: Key, obj: Obj) -> Skip | None:
     return BUILT_IN if key.name.startswith("system-") else None
 
@@ -123,7 +163,11 @@ def any_kind(key: Key, obj: Obj) -> Skip | None:
         return Skip("it is itself a copy")
     if marks.JOINED in labels_of(obj) or marks.GUARD in labels_of(obj):
         return Skip("syncer made it, to reach or guard a cluster")
-    if annotations_of(obj).get(marks.SKIP, "").lower() == "true":
+    # Every release of the chart has used this label, and only its Namespace has another name.
+    charted = labels_of(obj).get("app.kubernetes.io/name") == CHART
+    if charted and (CHART in key.name or key.kind == "Namespace"):
+        return INSTALLED
+    if marks.is_on(annotations_of(obj), marks.SKIP):
         return Skip(f"it is annotated {marks.SKIP}")
     return None
 
@@ -138,6 +182,22 @@ def endpoints_makers(key: Key) -> Iterator[Key]:
 
 def service_makes(key: Key, obj: Obj) -> str | None:
     return re.escape(key.name) if dig(obj, "spec", "selector") else None
+
+
+def account_makers(key: Key) -> Iterator[Key]:
+    """For an account that OpenShift has made but left no mark on, as without a registry."""
+    for binding, account in OPENSHIFT_BINDINGS.items():
+        if account == key.name:
+            yield Key("RoleBinding.rbac.authorization.k8s.io", key.namespace, binding)
+
+
+def role_binding_makes(key: Key, obj: Obj) -> str | None:
+    return OPENSHIFT_BINDINGS.get(key.name)
+
+
+def certificate_makes(key: Key, obj: Obj) -> str | None:
+    name = dig(obj, "spec", "secretName")
+    return re.escape(name) if isinstance(name, str) else None
 
 
 def claim_makers(key: Key) -> Iterator[Key]:

@@ -9,9 +9,9 @@ from enum import IntEnum, auto
 
 from syncer.api import marks
 from syncer.api.objects import Key, Obj, dig
-from syncer.plan.kinds import health, local, references, runs, skips
+from syncer.plan.kinds import health, local, references, runs, skips, storage
 from syncer.plan.kinds.health import HealthRule
-from syncer.plan.kinds.local import LocalRule, notes
+from syncer.plan.kinds.local import Injection, LocalRule, notes
 from syncer.plan.paths import Path
 
 
@@ -47,13 +47,21 @@ class Row:
     # Stripped from the source, and the member's to set.
     local: tuple[Path, ...] = ()
     local_if: LocalRule | None = None
+    # Local unless a user wrote it.
+    usually_local: tuple[tuple[str, ...], ...] = ()
+    # Local on an object that asks for it.
+    injected: tuple[Injection, ...] = ()
     # Stripped from the source; on a copy it is drift.
     stripped: tuple[Path, ...] = ()
     refers_to: references.ReferenceRule | None = None
     # Sets the replicas of what it refers to.
     autoscales: bool = False
-    # The member makes whatever such an object controls.
+    # It runs pods.
     workload: bool = False
+    # The kinds that its built-in controller makes from it.
+    children: tuple[str, ...] = ()
+    # For a volume or a claim: what decides which of the other kind it is bound to.
+    binding: Callable[[Obj], storage.Binding] | None = None
     health: HealthRule = health.ready_condition
     # For a kind that runs to completion.
     run: runs.RunRule | None = None
@@ -77,6 +85,11 @@ class Row:
 NAMESPACE = "Namespace"
 DEFINITION = "CustomResourceDefinition.apiextensions.k8s.io"
 POD = "Pod"
+VOLUME = "PersistentVolume"
+CLAIM = "PersistentVolumeClaim"
+STORAGE_CLASS = "StorageClass.storage.k8s.io"
+HORIZONTAL_AUTOSCALER = "HorizontalPodAutoscaler.autoscaling"
+CERTIFICATE = "Certificate.cert-manager.io"
 
 # Stripped from every source. Last-applied would leak Secret data, and the tools that own the
 # others would claim or prune the copy.
@@ -111,6 +124,7 @@ def _workload(cells: Row, template: tuple[str, ...] = _TEMPLATE) -> Row:
         cells,
         rank=Rank.WORKLOAD,
         workload=True,
+        children=cells.children or (POD,),
         refers_to=references.pod_spec_at(*template, "spec"),
         local=(*stamps, *notes("field.cattle.io/publicEndpoints"), *cells.local),
     )
@@ -155,15 +169,21 @@ TABLE: dict[str, Row] = {
         ),
         precious=True,
     ),
-    DEFINITION: Row(Rank.DEFINITION, local_if=local.definition, precious=True, defines_kinds=True),
-    "StorageClass.storage.k8s.io": Row(Rank.CLASS, local=_DEFAULT_CLASS),
+    DEFINITION: Row(
+        Rank.DEFINITION,
+        skip=skips.definition,
+        local_if=local.definition,
+        precious=True,
+        defines_kinds=True,
+    ),
+    STORAGE_CLASS: Row(Rank.CLASS, local=_DEFAULT_CLASS),
     "PriorityClass.scheduling.k8s.io": Row(
         Rank.CLASS, skip=skips.priority_class, local=(("globalDefault",),)
     ),
     "IngressClass.networking.k8s.io": Row(Rank.CLASS, local=_DEFAULT_CLASS),
     "VolumeSnapshotClass.snapshot.storage.k8s.io": Row(Rank.CLASS, local=_DEFAULT_CLASS),
     "RuntimeClass.node.k8s.io": Row(Rank.CLASS),
-    "ResourceQuota": Row(Rank.CLASS),
+    "ResourceQuota": Row(Rank.CLASS, skip=skips.quota),
     "LimitRange": Row(Rank.CLASS),
     "NetworkPolicy.networking.k8s.io": Row(Rank.CLASS),
     "FlowSchema.flowcontrol.apiserver.k8s.io": Row(Rank.CLASS, skip=skips.flow_control),
@@ -173,11 +193,9 @@ TABLE: dict[str, Row] = {
     "ServiceAccount": Row(
         Rank.ACCOUNT,
         skip=skips.service_account,
-        local=(
-            ("secrets",),
-            ("imagePullSecrets", "*-dockercfg-*"),
-            *notes("openshift.io/internal-registry-pull-secret-ref"),
-        ),
+        makers=skips.account_makers,
+        local=notes(local.OPENSHIFT_PULL_SECRET_REFERENCE),
+        local_if=local.service_account,
         refers_to=references.pull_secrets,
         undeletable=("default",),
     ),
@@ -185,7 +203,9 @@ TABLE: dict[str, Row] = {
     "ClusterRole.rbac.authorization.k8s.io": Row(
         Rank.ROLE, skip=skips.rbac, local_if=local.cluster_role
     ),
-    "RoleBinding.rbac.authorization.k8s.io": Row(Rank.BINDING, skip=skips.rbac),
+    "RoleBinding.rbac.authorization.k8s.io": Row(
+        Rank.BINDING, skip=skips.role_binding, makes=skips.role_binding_makes
+    ),
     "ClusterRoleBinding.rbac.authorization.k8s.io": Row(Rank.BINDING, skip=skips.rbac),
     "Secret": Row(
         Rank.CONFIG,
@@ -194,15 +214,16 @@ TABLE: dict[str, Row] = {
         local_if=local.secret,
         confidential=True,
     ),
-    "ConfigMap": Row(Rank.CONFIG, skip=skips.config_map),
-    "PersistentVolume": Row(
+    "ConfigMap": Row(Rank.CONFIG, skip=skips.config_map, injected=local.CA_BUNDLES),
+    VOLUME: Row(
         Rank.VOLUME,
         skip=skips.volume,
         local=notes(local.BOUND_BY_CONTROLLER),
         local_if=local.volume,
+        binding=storage.volume,
         precious=True,
     ),
-    "PersistentVolumeClaim": Row(
+    CLAIM: Row(
         Rank.CLAIM,
         skip=skips.claim,
         makers=skips.claim_makers,
@@ -213,6 +234,7 @@ TABLE: dict[str, Row] = {
             "volume.kubernetes.io/selected-node",
         ),
         local_if=local.claim,
+        binding=storage.claim,
         health=health.claim,
         precious=True,
     ),
@@ -220,13 +242,18 @@ TABLE: dict[str, Row] = {
         Rank.SERVICE,
         skip=skips.service,
         makes=skips.service_makes,
-        local=notes(*local.LOAD_BALANCER_NOTES),
+        local=notes(*local.LOAD_BALANCER_NOTES, *local.SERVING_CERTIFICATE_NOTES),
         local_if=local.service,
+        usually_local=notes(*local.LOAD_BALANCER_IDS),
     ),
     "Endpoints": Row(Rank.SERVICE, skip=skips.endpoints, makers=skips.endpoints_makers),
     "EndpointSlice.discovery.k8s.io": Row(Rank.SERVICE, skip=skips.endpoint_slice),
     "Deployment.apps": _workload(
-        Row(local=notes("deployment.kubernetes.io/revision"), health=health.deployment)
+        Row(
+            local=notes("deployment.kubernetes.io/revision"),
+            children=("ReplicaSet.apps",),
+            health=health.deployment,
+        )
     ),
     "DaemonSet.apps": _workload(
         Row(
@@ -238,6 +265,7 @@ TABLE: dict[str, Row] = {
         Row(
             local=(("spec", "volumeClaimTemplates", "*", "metadata", "creationTimestamp"),),
             makes=skips.stateful_set_makes,
+            children=(POD, CLAIM),
             health=health.stateful_set,
         )
     ),
@@ -253,21 +281,30 @@ TABLE: dict[str, Row] = {
             run=runs.job,
         )
     ),
-    "CronJob.batch": _workload(Row(), ("spec", "jobTemplate", *_TEMPLATE)),
+    "CronJob.batch": _workload(Row(children=("Job.batch",)), ("spec", "jobTemplate", *_TEMPLATE)),
     POD: Row(
         Rank.WORKLOAD,
         workload=True,
         skip=skips.pod,
-        local=notes("cni.projectcalico.org/*ID", "cni.projectcalico.org/podIP*", "k8s.ovn.org/*"),
+        children=(
+            CLAIM,
+            "ResourceClaim.resource.k8s.io",
+            "PodCertificateRequest.certificates.k8s.io",
+        ),
+        local=notes(*local.POD_NETWORK_NOTES),
         local_if=local.pod,
         refers_to=references.pod_spec_at("spec"),
         health=health.pod,
         run=runs.pod,
         changed_through=(("resize", _POD_SIZE),),
     ),
-    "HorizontalPodAutoscaler.autoscaling": Row(
-        Rank.ATTACHMENT, refers_to=references.scale_target, autoscales=True
+    CERTIFICATE: Row(makes=skips.certificate_makes),
+    "Route.route.openshift.io": Row(local=notes(local.HOST_GENERATED), local_if=local.route),
+    **dict.fromkeys(
+        ("TargetGroupBinding.elbv2.k8s.aws", "TargetGroupBinding.eks.amazonaws.com"),
+        Row(skip=skips.target_group_binding),
     ),
+    HORIZONTAL_AUTOSCALER: Row(Rank.ATTACHMENT, refers_to=references.scale_target, autoscales=True),
     "ScaledObject.keda.sh": Row(Rank.ATTACHMENT, refers_to=references.keda_target, autoscales=True),
     "PodDisruptionBudget.policy": Row(Rank.ATTACHMENT),
     "Ingress.networking.k8s.io": Row(
@@ -305,7 +342,12 @@ def run_of(kind: str, obj: Obj) -> runs.Run | None:
 
 def local_paths(kind: str, obj: Obj) -> tuple[Path, ...]:
     rules = row(kind)
-    return (*rules.local, *rules.local_if(obj)) if rules.local_if else rules.local
+    return (
+        *rules.local,
+        *(rules.local_if(obj) if rules.local_if else ()),
+        *(path for path in rules.usually_local if dig(obj, *path) is None),
+        *(path for each in rules.injected if each.asked_by(obj) for path in each.fields),
+    )
 
 
 def replicas_path(definition: Obj, version: str) -> Path:

@@ -217,7 +217,7 @@ def _storage():
 def _access():
     def account(side):
         pull = [{"name": "registry"}, {"name": f"builder-dockercfg-{side}"}]
-        return {"secrets": [{"name": side}], "imagePullSecrets": pull}
+        return {"secrets": [{"name": f"builder-dockercfg-{side}"}], "imagePullSecrets": pull}
 
     yield apart(
         build("v1", "ServiceAccount", "builder"),

@@ -3,6 +3,7 @@
 import pytest
 
 from syncer.api import marks
+from syncer.plan.paths import Unless
 from syncer.plan.planner import WAITING_FOR_HOST
 from tests.support.objects import build, configmap, deployment, secret
 from tests.support.planning import Plan, shop_policy
@@ -84,9 +85,10 @@ def test_an_owned_object_is_copied_only_where_its_owner_is_not():
     assert plan.want(child, "operated").releases
 
 
-def test_what_a_built_in_workload_owns_is_never_copied():
-    app = deployment("app")
-    assert Plan([app, secret("child", **owned_by(app))], shop_policy(["Secret"])).copied() == set()
+def test_what_a_built_in_workload_makes_is_never_copied():
+    app = build("apps/v1", "DaemonSet", "app")
+    child = build("v1", "Pod", "child", owned_by(app))
+    assert Plan([app, child], shop_policy(["Pod"])).copied() == set()
 
 
 def test_a_missing_owner_is_reported_under_the_policy_that_waits_for_it():
@@ -106,6 +108,6 @@ def test_replicas_are_the_members_only_where_the_autoscaler_goes():
     web, other = deployment("web"), deployment("other")
     scalers = shop_policy(["HorizontalPodAutoscaler"], "scalers", members={"names": ["big"]})
     plan = Plan([web, other, autoscaler("hpa", "web")], shop_policy(["Deployment"]), scalers)
-    assert plan.want(web, "big").recipe.kept == (("spec", "replicas"),)
+    assert plan.want(web, "big").recipe.kept == (("spec", Unless("replicas", 0, changeable=True)),)
     assert plan.want(web, "big").to_create()["spec"]["replicas"] == 1
     assert plan.want(web, "small").recipe.kept == plan.want(other, "big").recipe.kept == ()

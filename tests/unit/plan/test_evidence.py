@@ -1,0 +1,295 @@
+"""Rules that go by who wrote a value or an object, and by what other objects say of it."""
+
+import pytest
+
+from syncer.api import marks
+from syncer.api.catalog import Catalog, Resource
+from syncer.api.objects import Key, kind_of
+from syncer.plan.copy import read_copy
+from syncer.plan.kinds import skips
+from syncer.plan.kinds.storage import claim as read_claim
+from syncer.plan.kinds.storage import volume as read_volume
+from syncer.plan.kinds.table import local_paths
+from syncer.plan.planner import Blocked
+from syncer.plan.source import portable, read_source, skip_of
+from syncer.plan.states import State
+from tests.e2e.kinds.samples import RBAC, claim, having, job, pod, volume
+from tests.support.objects import build, configmap, deployment, secret, service
+from tests.support.planning import CATALOG, Plan, key_of, shop_policy
+from tests.support.relations import autoscaler, mounting, owned_by
+
+SPEC = {"f:spec": {"f:type": {}}}
+STATUS = {"f:status": {}}
+OWNING = {"f:data": {}, "f:metadata": {"f:ownerReferences": {}}}
+BALANCER_ID = "kubernetes.digitalocean.com/load-balancer-id"
+WIDGET = build("example.com/v1", "Widget", "widget")
+
+
+def managed(obj, *entries):
+    """Each entry is a manager and the fields that it owns."""
+    fields = [{"manager": manager, "fieldsV1": owned} for manager, owned in entries]
+    return obj | {"metadata": obj["metadata"] | {"managedFields": fields}}
+
+
+def note(name):
+    return {"f:metadata": {"f:annotations": {".": {}, f"f:{name}": {}}}}
+
+
+def skip(obj):
+    return skip_of(Key(kind_of(obj), "shop", obj["metadata"]["name"]), obj)
+
+
+def sent(obj):
+    return portable(kind_of(obj), obj)
+
+
+def sent_notes(obj):
+    return set(sent(obj).get("metadata", {}).get("annotations", ()))
+
+
+@pytest.mark.parametrize(
+    ("manager", "travels"),
+    [
+        ("pipeline", True),
+        ("kubectl-annotate", True),
+        ("digitalocean-cloud-controller-manager", False),
+        ("anything-else", False),
+    ],
+)
+def test_a_load_balancers_id_travels_only_if_a_user_wrote_it(manager, travels):
+    obj = service("web", annotations={BALANCER_ID: "1"})
+    obj = managed(obj, ("pipeline", SPEC), (manager, note(BALANCER_ID)))
+    assert (BALANCER_ID in sent_notes(obj)) is travels
+
+
+def test_with_no_evidence_a_load_balancers_id_stays():
+    assert sent_notes(service("web", annotations={BALANCER_ID: "1"})) == set()
+
+
+@pytest.mark.parametrize(
+    ("entries", "travels"),
+    [
+        ([("operator", note("x")), ("operator", STATUS)], False),
+        ([("new-cloud-controller-manager", note("x"))], False),
+        ([("script", note("x"))], True),
+        ([("kubectl-patch", note("x")), ("kubectl-patch", STATUS)], True),
+        ([("author", note("x")), ("author", STATUS)], True),
+        ([("operator", note("x") | STATUS), ("author", note("x"))], True),
+    ],
+)
+def test_what_a_controller_wrote_back_is_local_in_any_kind(entries, travels):
+    obj = build("example.com/v1", "Widget", "widget", {"annotations": {"x": "1"}})
+    obj = managed(obj, ("author", SPEC), *entries)
+    want = Plan([obj], shop_policy(["Widget"])).want(obj)
+    assert ("x" in want.to_create()["metadata"]["annotations"]) is travels
+    assert (("metadata", "annotations", "x") in want.local) is not travels
+
+
+def test_who_made_an_object_of_metadata_alone_is_no_controller():
+    obj = build("v1", "Namespace", "team", {"annotations": {"x": "1"}})
+    assert sent_notes(managed(obj, ("portal", note("x")), ("portal", STATUS))) == {"x"}
+
+
+@pytest.mark.parametrize(("manager", "travels"), [(None, False), ("kubectl-edit", True)])
+def test_a_routes_generated_name_stays_unless_a_user_replaced_it(manager, travels):
+    metadata = {"annotations": {"openshift.io/host.generated": "true"}}
+    route = build("route.openshift.io/v1", "Route", "web", metadata, spec={"host": "a", "to": 1})
+    route = managed(route, *([(manager, {"f:spec": {"f:host": {}}})] if manager else []))
+    assert sent(route) == {"spec": {"to": 1} | ({"host": "a"} if travels else {})}
+
+
+def test_a_users_secrets_on_an_account_travel_and_the_clusters_do_not():
+    users = ["git-login", "robot-token-ci"]
+    entries = [{"name": name} for name in (*users, "robot-token-x7k2p", "robot-dockercfg-x", "old")]
+    pull = [{"name": "my-dockercfg-file"}, {"name": "robot-dockercfg-x"}]
+    account = build("v1", "ServiceAccount", "robot", secrets=entries, imagePullSecrets=pull)
+
+    def listing(names):
+        return {"f:secrets": {f'k:{{"name":"{name}"}}': {} for name in names}}
+
+    mine, theirs = listing([*users, "robot-token-x7k2p"]), listing(["old"])
+    assert sent(managed(account, ("user", mine), ("k3s", theirs))) == {
+        "secrets": entries[:2],
+        "imagePullSecrets": pull[:1],
+    }
+
+
+def test_a_pod_leaves_its_place_and_its_pull_secret_behind():
+    obj = pod("lone", serviceAccountName="robot", imagePullSecrets=[{"name": "robot-dockercfg-x"}])
+    obj["metadata"] |= {
+        "labels": {"topology.kubernetes.io/zone": "a"},
+        "annotations": {"k8s.v1.cni.cncf.io/network-status": "[]"},
+    }
+    assert sent(obj) == {"spec": pod("lone", serviceAccountName="robot")["spec"]}
+
+
+@pytest.mark.parametrize("manager", ["kube-controller-manager", "k3s", "kubelite"])
+def test_a_claim_that_any_control_plane_made_is_released(manager):
+    made = managed(claim("data-db-0"), (manager, {"f:spec": {"f:accessModes": {}}}))
+    assert skip(made).releases
+    assert skip(managed(claim("data-db-0"), ("user", SPEC), (manager, STATUS))) is None
+
+
+@pytest.mark.parametrize(
+    "obj",
+    [
+        managed(build("v1", "ServiceAccount", "builder"), ("openshift-controller-manager", SPEC)),
+        managed(
+            build("v1", "ServiceAccount", "deployer"),
+            ("other", {"f:secrets": {'k:{"name":"deployer-dockercfg-x7k2p"}': {}}}),
+        ),
+        build(RBAC, "RoleBinding", "system:image-pullers"),
+        build("v1", "ResourceQuota", "gke-resource-quotas"),
+    ],
+)
+def test_metadata_shows_what_a_platform_puts_in_every_namespace(obj):
+    assert skip(obj) is skips.BUILT_IN
+    assert skips.BUILT_IN.releases
+
+
+@pytest.mark.parametrize(
+    ("labels", "skipped"),
+    [
+        ({"service.k8s.aws/stack-name": "web"}, True),
+        ({"ingress.k8s.aws/stack": "group"}, True),
+        ({"ingress.k8s.aws/stack-name": "web"}, True),
+        ({"app": "web"}, False),
+    ],
+)
+def test_only_a_target_group_binding_of_the_controllers_is_skipped(labels, skipped):
+    found = skip(build("elbv2.k8s.aws/v1beta1", "TargetGroupBinding", "web", {"labels": labels}))
+    assert bool(found and found.releases) is skipped
+
+
+def test_only_the_charts_own_objects_are_skipped_for_its_label():
+    metadata = {"labels": {"app.kubernetes.io/name": "cluster-syncer"}}
+    assert skip(build(RBAC, "RoleBinding", "cluster-syncer-sources", metadata)).releases
+    assert skip(build(RBAC, "RoleBinding", "on-call", metadata)) is None
+
+
+def test_a_workloads_other_children_travel_unless_the_member_makes_the_workload():
+    nightly = build("batch/v1", "CronJob", "nightly")
+    mine, made = job("mine"), job("made")
+    made["metadata"] |= owned_by(nightly)
+    children = [configmap("of-mine", **owned_by(mine)), configmap("of-made", **owned_by(made))]
+    plan = Plan([nightly, mine, made, *children], shop_policy(["Job", "ConfigMap"]))
+    assert plan.copied() == {"mine", "of-mine"}
+
+
+def test_what_another_controller_makes_for_a_workload_is_skipped_unless_it_is_mounted():
+    app = managed(mounting("app", "mounted"), ("user", SPEC))
+    children = [
+        managed(configmap(name, **owned_by(app)), ("operator", OWNING))
+        for name in ("mounted", "report")
+    ]
+    plan = Plan([app, *children], shop_policy(["Deployment", "ConfigMap"]))
+    assert plan.copied() == {"app", "mounted"}
+
+
+@pytest.mark.parametrize(
+    ("manager", "travels"), [("operator", False), ("user", True), ("kubectl-create", True)]
+)
+def test_an_owner_that_does_not_control_counts_if_another_made_the_child(manager, travels):
+    metadata = owned_by(WIDGET)
+    del metadata["ownerReferences"][0]["controller"]
+    child = managed(secret("child", **metadata), (manager, OWNING))
+    objects = [managed(WIDGET, ("user", SPEC)), child]
+    assert ("child" in Plan(objects, shop_policy(["Widget", "Secret"])).copied()) is travels
+    assert Plan(objects, shop_policy(["Secret"])).copied() == {"child"}
+    assert Plan([child], shop_policy(["Widget", "Secret"])).copied() == {"child"}
+
+
+def test_a_child_travels_to_a_member_that_does_not_serve_its_parent():
+    metadata = owned_by(WIDGET)
+    del metadata["ownerReferences"][0]["controller"]
+    child = managed(secret("child", **metadata), ("operator", OWNING))
+    plan = Plan([WIDGET, child], shop_policy(["Widget", "Secret"]))
+    target, plain = plan.selector.target("edge", {}), Catalog({"Secret": CATALOG.kinds["Secret"]})
+    assert plan.planner.want(key_of(child), target, CATALOG).releases
+    assert plan.planner.want(key_of(child), target, plain).source.key.name == "child"
+
+
+@pytest.mark.parametrize(
+    ("minimum", "host", "member", "written"),
+    [(2, 3, 0, 3), (2, 0, 5, 0), (2, 3, 5, 5), (0, 3, 0, 0), (0, 0, 5, 5)],
+)
+def test_zero_is_the_members_only_if_its_autoscaler_can_choose_it(minimum, host, member, written):
+    web, scaler = deployment("web", host), having(autoscaler("hpa", "web"), minReplicas=minimum)
+    want = Plan([web, scaler], shop_policy(["Deployment", "HorizontalPodAutoscaler"])).want(web)
+    live = having(want.to_create(), replicas=member)
+    live["metadata"] |= {"uid": "1", "resourceVersion": "1"}
+    copy = read_copy(live, want.recipe.resource, want.local)
+    assert want.to_replace(copy)["spec"]["replicas"] == written
+    assert (copy.view == want.hash) is (written == member)
+    assert not copy.stuck_at
+
+
+@pytest.mark.parametrize("value", ["true", "True", "TRUE", "false", "False"])
+def test_a_switch_may_have_any_letter_case(value):
+    on = value.lower() == "true"
+    menu = configmap("menu", annotations={marks.SUSPEND: value, marks.ALLOW_DELETE: value})
+    plan = Plan([menu, configmap("other", annotations={marks.SKIP: value})], shop_policy())
+    carried = plan.want(menu).to_create()["metadata"]["annotations"]
+    assert plan.want(menu).suspended is on
+    assert carried.get(marks.SUSPEND) == carried.get(marks.ALLOW_DELETE) == ("true" if on else None)
+    assert ("other" in plan.copied()) is not on
+
+
+@pytest.mark.parametrize("switch", [marks.SKIP, marks.SUSPEND, marks.ALLOW_DELETE])
+@pytest.mark.parametrize("value", ["yes", "1", ""])
+def test_any_other_value_fails_the_copy(switch, value):
+    menu = configmap("menu", annotations={switch: value})
+    want = Plan([menu], shop_policy()).want(menu)
+    assert (want.policy, want.status.state) == ("test", State.FAILED)
+    assert switch in want.status.message
+
+
+def test_what_an_unclear_skip_refers_to_is_neither_sent_nor_removed():
+    app, menu = mounting("app", "menu", annotations={marks.SKIP: "yes"}), configmap("menu")
+    plan = Plan([app, menu], shop_policy(["Deployment"], followReferences=["*"]))
+    assert isinstance(plan.want(menu), Blocked)
+
+
+@pytest.mark.parametrize(
+    ("asked", "fits"),
+    [
+        ({}, True),
+        ({"resources": {"requests": {"storage": "1073M"}}}, True),
+        ({"resources": {"requests": {"storage": "1074e6"}}}, False),
+        ({"storageClassName": "other"}, False),
+        ({"accessModes": ["ReadWriteMany"]}, False),
+        ({"volumeMode": "Block"}, False),
+        ({"selector": {"matchLabels": {"disk": "slow"}}}, False),
+    ],
+)
+def test_which_claims_could_take_a_volume(asked, fits):
+    asking = read_claim(claim("data", **{"storageClassName": "hand"} | asked))
+    assert asking.could_take(read_volume(volume("disk", "hand")), {"disk": "fast"}) is fits
+
+
+@pytest.mark.parametrize(
+    ("on_member", "stuck"),
+    [
+        ({"name": "data", "uid": "1"}, ""),
+        ({"name": "x"}, ""),
+        ({"name": "x", "uid": "1"}, "spec.claimRef"),
+    ],
+)
+def test_a_bound_volume_is_never_moved_to_another_claim(on_member, stuck):
+    wanted = volume("disk", "hand", claimRef={"namespace": "shop", "name": "data"})
+    live = volume(
+        "disk",
+        "hand",
+        {"uid": "1", "resourceVersion": "1"},
+        claimRef={"namespace": "shop"} | on_member,
+    )
+    volumes = Resource("", "v1", "PersistentVolume", "persistentvolumes", False)
+    assert read_copy(live, volumes, local_paths(volumes.id, wanted)).stuck_at == stuck
+
+
+@pytest.mark.parametrize(
+    "driver", ["cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos"]
+)
+def test_the_secret_of_any_volume_is_a_reference(driver):
+    obj = pod("lone", volumes=[{driver: {"secretRef": {"name": "key"}}}])
+    assert read_source(key_of(obj), "v1", obj).references == (Key("Secret", "shop", "key"),)
