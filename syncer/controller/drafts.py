@@ -10,7 +10,7 @@ from syncer.controller.inputs import Inputs
 from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.role import Role
 from syncer.controller.status import Verdict
-from syncer.controller.totals import with_other_shards, with_stopped_member
+from syncer.controller.totals import with_other_shards, with_refused_edit, with_stopped_member
 from syncer.inputs.snapshot import Snapshot
 from syncer.plan.states import Problem
 from syncer.sync import refusals
@@ -76,8 +76,12 @@ def _totals(
     stopped = _run_by_nobody(snapshot, role)
     elsewhere = sorted(snapshot.member_names - engine.setups.keys() - stopped.keys())
     summed = with_other_shards(reports, snapshot, elsewhere, members, role.holders())
-    for name, refusal in stopped.items():
-        summed = with_stopped_member(summed, snapshot, name, refusal)
+    for name, refusal in snapshot.refused_members.items():
+        if name in stopped:
+            summed = with_stopped_member(summed, snapshot, name, stopped[name])
+        else:
+            (problem,) = refusals.explained(refusal, refusals.LAST_GOOD)
+            summed = with_refused_edit(summed, name, problem)
     return summed
 
 

@@ -72,15 +72,15 @@ def member_status(
             for policy, share in shares.items()
         ],
     )
-    if problem := down or refusal:
+    if problem := refusal or down:
         ready = Verdict("Ready", False, problem.reason, problem.message)
     else:
         ready = Verdict("Ready", up or None, "Connected" if up else "Connecting")
-    faults = [down] if down else [f for s in shares.values() if (f := _fault(name, s))]
+    faults = [f for f in (down, refusal, *(_fault(name, s) for s in shares.values())) if f]
     verdicts = [
         ready,
         _progressing(shares.values(), known=True),
-        _degraded([refusal] if refusal else faults),
+        _degraded(faults),
     ]
     return status.model_dump(), verdicts
 

@@ -58,6 +58,18 @@ def with_stopped_member(
     }
 
 
+def with_refused_edit(
+    reports: Mapping[str, PolicyReport], member: str, refusal: Problem
+) -> dict[str, PolicyReport]:
+    """The member runs, but not as its spec asks, so its policies are not ready either."""
+    return {
+        policy: replace(report, faults=(*report.faults, refusal))
+        if member in report.members
+        else report
+        for policy, report in reports.items()
+    }
+
+
 def _selects(snapshot: Snapshot, policy: str, member: str) -> bool:
     running, setup = snapshot.policies.get(policy), snapshot.members.get(member)
     metadata = setup.resource.metadata if setup else snapshot.latest_member(member)
@@ -65,11 +77,13 @@ def _selects(snapshot: Snapshot, policy: str, member: str) -> bool:
 
 
 def _down(stored: Obj) -> Problem | None:
-    for condition in stored.get("conditions", ()):
-        if (condition["type"], condition["status"]) == ("Ready", "False"):
-            problem = Problem(condition["reason"], condition.get("message", ""))
-            # A member that has a holder runs, if only in its last good version.
-            return None if problem.reason == "InvalidSpec" else problem
+    conditions = {each["type"]: each for each in stored.get("conditions", ())}
+    if dig(conditions, "Ready", "status") != "False":
+        return None
+    # A refused member that has a holder runs in its last good version, which may be down too.
+    for condition in filter(None, map(conditions.get, ("Ready", "Degraded"))):
+        if condition["reason"] != "InvalidSpec":
+            return Problem(condition["reason"], condition.get("message", ""))
     return None
 
 

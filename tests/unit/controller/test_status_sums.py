@@ -102,10 +102,11 @@ def test_a_holder_that_is_silent_about_a_refused_policy_does_not_run_it():
     assert total.members == {"edge": Share(stopped=True)}
 
 
-def test_a_member_that_runs_in_its_last_good_version_is_not_down():
-    stored = stored_by_holder(FINE, refusal=TYPO)
+@pytest.mark.parametrize("share", [FINE, DOWN, TROUBLED])
+def test_a_refused_member_is_judged_by_its_last_good_version(share):
+    stored = stored_by_holder(share, refusal=TYPO)
     assert stored["conditions"][0]["reason"] == "InvalidSpec"
-    assert summed(stored).members == {"edge": FINE}
+    assert summed(stored).members == {"edge": share}
 
 
 def test_a_member_status_that_we_cannot_read_is_unknown():
