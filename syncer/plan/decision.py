@@ -20,8 +20,9 @@ class Receipt:
 
     hash: str
     copy: Copy
-    # Whether admission may have set fields at creation that a plain update would undo.
-    admitted: bool = False
+    # The fields that admission added at creation. None if it may have done more than add, in
+    # which case only the member can say what an update must keep.
+    admitted: tuple[tuple[str, ...], ...] | None = ()
 
 
 class Step(Enum):

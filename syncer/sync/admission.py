@@ -14,23 +14,39 @@ from syncer.plan import paths
 from syncer.plan.authorship import filled_in, managers_of
 from syncer.plan.content import changed_paths, comparable
 from syncer.plan.copy import Copy
-from syncer.plan.render import Desired
+from syncer.plan.render import Desired, shared
 from syncer.sync.writer import Writer
 
 Field = tuple[str, ...]
+Fields = tuple[Field, ...]
 
 
 @dataclass(frozen=True)
 class Update:
     # The fields that keep the member's value.
-    admitted: tuple[Field, ...]
+    admitted: Fields
     # What the member would store. None when it refuses: the real write will say why.
     result: Obj | None
 
 
-def update_body(desired: Desired, copy: Copy, live: Obj | None, admitted: tuple[Field, ...]) -> Obj:
+def update_body(desired: Desired, copy: Copy, live: Obj | None, admitted: Fields) -> Obj:
     body = desired.to_replace(copy)
     return paths.graft(body, live, admitted) if admitted else body
+
+
+def added_on_create(desired: Desired, created: Obj) -> Fields | None:
+    """For a receipt, from the answer to our create."""
+    sent = desired.to_create()
+    fields = tuple(changed_paths(created, sent, desired.local))
+    return shared(fields) if all(_is_added(created, sent, each) for each in fields) else None
+
+
+def only_adds(desired: Desired, fields: Fields | None) -> Fields | None:
+    """These fields, unless the host has a value for one: it may change, and must then travel."""
+    if not fields:
+        return fields
+    sent = desired.to_create()
+    return None if any(paths.lookup(sent, each) is not None for each in fields) else shared(fields)
 
 
 async def plan_update(writer: Writer, desired: Desired, live: Obj, copy: Copy) -> Update:
@@ -49,7 +65,7 @@ async def plan_update(writer: Writer, desired: Desired, live: Obj, copy: Copy) -
 
 async def _admitted(
     writer: Writer, desired: Desired, live: Obj, copy: Copy, plain: Obj | None
-) -> tuple[Field, ...]:
+) -> Fields:
     """Of the fields that a plain update would change, those that admission set."""
     sent = desired.to_replace(copy)
 

@@ -7,9 +7,9 @@ from syncer.kube.errors import ApiError
 from syncer.plan.authorship import blame
 from syncer.plan.content import changed_paths
 from syncer.plan.copy import Copy, read_copy
-from syncer.plan.decision import Claim, claim
+from syncer.plan.decision import Claim, Receipt, claim
 from syncer.plan.render import Desired
-from syncer.sync.admission import Update, plan_update, update_body
+from syncer.sync.admission import Fields, Update, only_adds, plan_update, update_body
 from syncer.sync.ledger import Record
 from syncer.sync.workplace import Workplace
 from syncer.sync.writer import Writer, subresources_for
@@ -40,12 +40,19 @@ class Attempt:
         return self.seen
 
     @property
-    def may_be_admitted(self) -> bool:
-        """Whether admission may have changed the copy as it was created."""
+    def admitted(self) -> Fields | None:
+        """What an update keeps of admission's work. None until `plan_update` has asked."""
         receipt, copy = self.record.receipt, self.copy
-        if receipt and receipt.copy.uid == copy.uid:
-            return receipt.admitted
-        return copy.view not in copy.hash.split(".")
+        if self.update:
+            return self.update.admitted
+        if not receipt or receipt.copy.uid != copy.uid:
+            return () if copy.view in copy.hash.split(".") else None
+        return only_adds(self.desired, receipt.admitted)
+
+    def receipt(self, copy: Copy) -> Receipt:
+        """For this state of the object that we have looked at or updated."""
+        admitted = () if copy.view == self.desired.hash else self.admitted
+        return Receipt(self.desired.hash, copy, only_adds(self.desired, admitted))
 
     async def look(self) -> None:
         record, events = self.record, self.record.events
@@ -65,8 +72,7 @@ class Attempt:
         return self.update
 
     def body(self) -> Obj:
-        admitted = self.update.admitted if self.update else ()
-        return update_body(self.desired, self.copy, self.live, admitted)
+        return update_body(self.desired, self.copy, self.live, self.admitted or ())
 
     async def put(self) -> Obj:
         if field := self.copy.stuck_at:

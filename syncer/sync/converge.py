@@ -9,6 +9,7 @@ from syncer.plan.decision import Claim, Receipt, Step, decide
 from syncer.plan.deletion import CASCADES
 from syncer.plan.states import State, Status, pending
 from syncer.sync import drift, holding, recreate
+from syncer.sync.admission import added_on_create
 from syncer.sync.attempt import Attempt
 from syncer.sync.drift import Finding
 from syncer.sync.journal import TAKEN_OVER
@@ -30,10 +31,6 @@ class Convergence(Attempt):
     """Each step returns the outcome, or None to decide again with what it has learnt."""
 
     wrote = False
-
-    @property
-    def _kept_admitted(self) -> bool:
-        return bool(self.update and self.update.admitted)
 
     async def run(self, namespaces: Namespaces) -> Outcome:
         outcome = await self._converge(namespaces)
@@ -89,9 +86,7 @@ class Convergence(Attempt):
             case Step.RESTORE:
                 return await drift.hold_back(self) or await self._create(namespaces, drifted=True)
             case Step.REPAIR:
-                if self.may_be_admitted and await drift.is_equal(self):
-                    return self._accept()
-                return await drift.hold_back(self) or await self._replace(drifted=True)
+                return await self._repair()
 
     async def _look(self) -> Outcome | None:
         await self.look()
@@ -111,6 +106,14 @@ class Convergence(Attempt):
         if finding is Finding.BEHIND:
             return await self._replace(drifted=False)
         return self._accept() if finding is Finding.EQUAL else None
+
+    async def _repair(self) -> Outcome | None:
+        if self.admitted is None:
+            await self.plan_update()
+        # What admission set is the member's to change, too.
+        if self.admitted and await drift.is_equal(self):
+            return self._accept()
+        return await drift.hold_back(self) or await self._replace(drifted=True)
 
     async def _create(self, namespaces: Namespaces, *, drifted: bool) -> Outcome | None:
         key, events = self.record.key, self.record.events
@@ -141,11 +144,11 @@ class Convergence(Attempt):
     async def _replace(self, *, drifted: bool) -> Outcome | None:
         if self.place.settings.preview:
             return Outcome(WOULD_UPDATE)
-        if self.may_be_admitted and not self.has_looked:
-            return await self._look()
+        if self.admitted != () and not self.has_looked:
+            return await self._look()  # The cache does not have the values to keep.
         events = self.record.events
         try:
-            if self.may_be_admitted:
+            if self.admitted is None:
                 await self.plan_update()
             written = await self.put()
         except ApiError as error:
@@ -155,9 +158,12 @@ class Convergence(Attempt):
                 raise
             if self.copy.held_by is not None:
                 return self._await_deletion()
-            if self.live and (outcome := await recreate.get_past(self, error, drifted=drifted)):
-                return outcome
-            return await self._look()
+            if self.live is None:
+                return await self._look()
+            # A receipt may be wrong about what admission set, so we ask before we give up.
+            if self.update is None and (await self.plan_update()).result:
+                return None
+            return await recreate.get_past(self, error, drifted=drifted) or await self._look()
         return self._written("update", written, events, drifted)
 
     async def _rerun(self) -> Outcome | None:
@@ -210,8 +216,11 @@ class Convergence(Attempt):
         if not (copy and copy.version == version and copy.local is desired.local):
             copy = self.read(written)
         self.place.copies.remember(record, events, written, copy)
-        admitted = copy.view != desired.hash if verb == "create" else self._kept_admitted
-        record.receipt = Receipt(desired.hash, copy, admitted)
+        if verb == "update":
+            record.receipt = self.receipt(copy)
+        else:
+            admitted = () if copy.view == desired.hash else added_on_create(desired, written)
+            record.receipt = Receipt(desired.hash, copy, admitted)
         self.seen, record.was_ours, self.wrote = copy, True, True
         if drifted:
             drift.repaired(self, verb, written)
@@ -221,8 +230,5 @@ class Convergence(Attempt):
         return drift.in_sync(record)
 
     def _accept(self) -> Outcome:
-        admitted = self._kept_admitted if self.update else self.may_be_admitted
-        admitted &= self.copy.view != self.desired.hash
-        self.record.receipt = Receipt(self.desired.hash, self.copy, admitted)
-        self.record.was_ours = True
+        self.record.receipt, self.record.was_ours = self.receipt(self.copy), True
         return drift.in_sync(self.record)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from syncer.api.objects import Obj
-from syncer.plan.decision import Receipt
 from syncer.plan.fight import Fight, after_repair
 from syncer.plan.states import SYNCED, State, Status, pending
 from syncer.sync.attempt import Attempt
@@ -28,22 +27,20 @@ async def probe(attempt: Attempt) -> Finding:
     For drift, the answer is kept as a receipt, so that later events need no dry run.
     """
     copy, desired = attempt.copy, attempt.desired
+    update = await attempt.plan_update()
     if await is_equal(attempt):
         return Finding.EQUAL
     if copy.hash and not desired.was_written_as(copy):
         return Finding.BEHIND
-    update = await attempt.plan_update()
     expected = attempt.read(update.result) if update.result else replace(copy, view=desired.hash)
-    attempt.record.receipt = Receipt(
-        desired.hash, replace(expected, version=""), admitted=bool(update.admitted)
-    )
+    attempt.record.receipt = attempt.receipt(replace(expected, version=""))
     return Finding.DRIFTED
 
 
 async def is_equal(attempt: Attempt) -> bool:
     """Whether an update would leave the live object as it is."""
     assert attempt.live is not None
-    first = (await attempt.plan_update()).result
+    first = attempt.update.result if attempt.update else None
     changed = set(attempt.differences(attempt.live, first or attempt.body()))
     if changed and first:
         # What two dry runs disagree on is a webhook's doing.

@@ -104,9 +104,7 @@ def test_status_churn_on_a_copy_that_a_webhook_altered_costs_nothing(world, host
     assert member.requests(resource="services") == []
 
 
-def test_a_webhook_that_dry_runs_cannot_explain_costs_one_write_a_restart(
-    world, host, member, webhooks
-):
+def test_an_addition_that_dry_runs_cannot_explain_costs_no_write(world, host, member, webhooks):
     member.ensure_namespace()
 
     def stamp_real_writes(obj):
@@ -117,13 +115,9 @@ def test_a_webhook_that_dry_runs_cannot_explain_costs_one_write_a_restart(
     host.create(configmap("menu"))
     plain = world.config(policy(world.namespace))
     world.once("--config", plain)
-
-    for _ in range(2):
-        member.forget_requests()
-        world.once("--config", plain)
-        assert [write.verb for write in member.writes()] == ["update"]
-
     member.forget_requests()
-    keep = [{"resources": [{"kinds": ["cm"]}], "paths": ["/metadata/annotations/stamp"]}]
-    world.once("--config", world.config(policy(world.namespace, keepOnMember=keep)))
+
+    world.once("--config", plain)
+
     assert member.writes() == []
+    assert "stamp" in member.get("cm", "menu")["metadata"]["annotations"]

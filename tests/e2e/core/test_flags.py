@@ -66,5 +66,8 @@ def test_only_a_run_of_the_same_name_prunes_and_only_within_its_limit(world, hos
     assert now.pop((namespace, "c")).startswith("cli-")
     assert now == {(namespace, "a"): "shop", (namespace, "b"): "shop"}
 
+    # A higher limit ends no hold. Selecting them again does.
+    once("tier=green", *shop, "--delete-limit", "2", expect=1)
+    once("tier in (blue,green)", *shop)
     once("tier=green", *shop, "--delete-limit", "2")
     assert policies_of_copies(world) == {(namespace, "c"): "shop"}

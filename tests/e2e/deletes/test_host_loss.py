@@ -83,5 +83,6 @@ def test_a_restored_and_then_an_emptied_host_lose_nothing(world, host, member, o
     run.stop()
     # The same owner id on the empty host, where even the namespace is back.
     assert "9 of the policy's 9 copies" in world.once(*flags, host=host, expect=1).stdout
-    assert member.writes() == []
+    # One to store each hold.
+    assert [write.verb for write in member.writes()] == ["update"] * 9
     assert len(member.list("cm", labels=marks.OWNER)) == 5
