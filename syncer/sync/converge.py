@@ -7,6 +7,7 @@ from syncer.api.objects import Obj
 from syncer.kube.errors import ApiError
 from syncer.plan.decision import Claim, Receipt, Step, decide
 from syncer.plan.deletion import CASCADES
+from syncer.plan.holds import read_hold
 from syncer.plan.states import State, Status, pending
 from syncer.sync import drift, holding, recreate
 from syncer.sync.admission import added_on_create
@@ -179,6 +180,10 @@ class Convergence(Attempt):
         await self.look()
         if self.live is None or self.claim is not Claim.OURS or not self.copy.hold:
             return None
+        if not self.deletion and (deletion := read_hold(self.copy.hold).deletion):
+            # An earlier process saw the delete. Start again, knowing that it was replaced.
+            self.place.history.deletions.setdefault(record.key, deletion)
+            return Outcome(_BUSY, 0.0)
         events, unchanged = record.events, self.copy.view == before.view
         try:
             written = await holding.set_mark(self.writer, self.live, None)

@@ -116,6 +116,26 @@ def test_a_hook_that_is_made_again_waits_for_the_run_before_it(scene):
     eventually(lambda: uid(member, "job", "hook") != before)
 
 
+def test_a_failed_job_is_replaced_once_its_source_is_back_even_after_a_restart(
+    world, host, member, namespace
+):
+    host.create(held_job("hook"))
+    flags = "-n", namespace, "--kinds", "job"
+    run = world.start(*flags)
+    run.wait_copies(Synced=1)
+    end(member, "hook", "Failed")
+    end(host, "hook")
+    remove(host, "job", "hook")
+    run.wait_copies(Held=1)
+    run.stop()
+    before = uid(member, "job", "hook")
+
+    host.create(held_job("hook"))
+    world.once(*flags)
+
+    assert uid(member, "job", "hook") != before
+
+
 def test_neither_a_restart_nor_prune_cuts_a_job_short(world, host, member, namespace):
     for name in ("slow", "broken"):
         host.create(held_job(name))

@@ -94,13 +94,9 @@ def test_it_outlasts_repairs_host_changes_and_restarts(world, host, member, name
 
 
 def test_a_pod_is_resized_in_place(world, host, member, namespace):
-    def sized(cpu):
-        return {"name": "app", "resources": {"requests": {"cpu": cpu}}}
-
     def resize(site, cpu):
-        live = site.get("pod", "worker")
-        live["spec"]["containers"][0]["resources"]["requests"]["cpu"] = cpu
-        site.replace(live, "resize")
+        step = {"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": cpu}
+        site.patch("pod", "worker", [step], None, "resize")
 
     def resources():
         return member.get("pod", "worker")["spec"]["containers"][0]["resources"]
@@ -109,7 +105,7 @@ def test_a_pod_is_resized_in_place(world, host, member, namespace):
     limits = [{"type": "Container", "defaultRequest": {"memory": "64Mi"}}]
     member.create(build("v1", "LimitRange", "limits", spec={"limits": limits}))
     source = pod("worker")
-    source["spec"]["containers"][0] |= sized("100m")
+    source["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "100m"}}
     eventually(lambda: host.create(source))
     run = world.start("-n", namespace, "--kinds", "pod", "--policy-name", "pods")
     before = eventually(lambda: uid(member, "pod", "worker"))
