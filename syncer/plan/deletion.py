@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from syncer.api.objects import Obj
+from syncer.api import marks
+from syncer.api.objects import Obj, annotations_of
 from syncer.plan.kinds import table
 
 
@@ -24,6 +25,8 @@ class Deletion:
     cascade: Cascade
     # The source was a Job or a Pod that had finished, so this was a clean-up and no cancellation.
     finished: bool
+    # The source did not allow deletion by then, whatever a copy that is behind still says.
+    protected: bool = False
     uid: str = ""
     created: str = ""
     # The host's resourceVersion when the delete began. All that the source owned still stood.
@@ -38,6 +41,7 @@ def read_deletion(kind: str, obj: Obj, earlier: Deletion | None) -> Deletion:
             Cascade.BACKGROUND,
             # A cancelled Pod fails as it stops, so only the first sight tells.
             finished=bool(run and run.finished),
+            protected=not marks.is_on(annotations_of(obj), marks.ALLOW_DELETE),
             uid=metadata["uid"],
             created=metadata["creationTimestamp"],
             version=metadata["resourceVersion"],

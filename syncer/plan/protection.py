@@ -56,6 +56,11 @@ class Proposal:
         return self.deletion is not None and not (self.spec and self.spec.on_remove == "Release")
 
     @property
+    def allowed(self) -> bool:
+        """Whether `allow-delete` gives up the data that it holds or owns."""
+        return allows_delete(self.live) and not (self.deletion and self.deletion.protected)
+
+    @property
     def unasked(self) -> bool:
         """A recreate that neither the policy nor the host's own delete asks for."""
         recreates = self.spec is not None and self.spec.on_immutable == "Recreate"
@@ -93,7 +98,7 @@ Verdict = Delete | Release | Status
 
 
 def allows_delete(live: Obj) -> bool:
-    return annotations_of(live).get(marks.ALLOW_DELETE) == "true"
+    return marks.is_on(annotations_of(live), marks.ALLOW_DELETE)
 
 
 def makes_claims(kind: str) -> bool:
@@ -129,7 +134,7 @@ def weigh(proposal: Proposal, stake: Stake) -> Delete | Status:
 def may_take_dependents(proposal: Proposal) -> bool:
     """Whether it makes no difference to `weigh` what the copy owns."""
     orphans = proposal.deletion is not None and proposal.deletion.cascade is Cascade.ORPHAN
-    return not proposal.unasked and (orphans or allows_delete(proposal.live))
+    return not proposal.unasked and (orphans or proposal.allowed)
 
 
 def _against_removing(proposal: Proposal) -> Release | Status | None:
@@ -137,7 +142,7 @@ def _against_removing(proposal: Proposal) -> Release | Status | None:
     row, run = table.row(key.kind), table.run_of(key.kind, live)
     if proposal.spec and proposal.spec.on_remove == "Release":
         return Release()
-    if key.name in row.undeletable or (row.precious and not allows_delete(live)):
+    if key.name in row.undeletable or (row.precious and not proposal.allowed):
         return Release("deleting it could lose data or break its namespace")
     if deletion and not deletion.finished:
         return None  # Deleting an unfinished Job on the host cancels it everywhere.
@@ -151,7 +156,7 @@ def _against_removing(proposal: Proposal) -> Release | Status | None:
 def _against_recreating(proposal: Proposal, successor: Desired) -> Status | None:
     key, live, deletion = proposal.key, proposal.live, proposal.deletion
     row = table.row(key.kind)
-    given_up = proposal.replaced and allows_delete(live) and key.kind not in CONTAINERS
+    given_up = proposal.replaced and proposal.allowed and key.kind not in CONTAINERS
     if key.name in row.undeletable or (row.precious and not given_up):
         return _refused("This kind is never recreated: undo the change, or add it to keepOnMember.")
     if not successor.recipe.creates and not proposal.replaced:

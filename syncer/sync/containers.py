@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from syncer.api import marks
+from syncer.api.builtin_kinds import builtin_kind
 from syncer.api.catalog import NAMESPACES, Resource
 from syncer.api.objects import Key, Obj
 from syncer.kube.errors import ApiError
@@ -73,7 +74,7 @@ async def lost_with_kind(
     host = place.host.link
     lost = Problem(holds.KIND_GONE, f"the host stopped serving the kind {key.kind}.")
     served = host.catalog.preferred(key.kind) is not None
-    if key.kind in table.TABLE or "." not in resource.group:
+    if builtin_kind(key.kind) or "." not in resource.group:
         return None if served else lost
     definition = Key(table.DEFINITION, "", f"{resource.plural}.{resource.group}")
     found = await _read(host, DEFINITIONS, definition)

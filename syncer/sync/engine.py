@@ -160,6 +160,10 @@ class Engine:
     async def withheld(self, member: Member, record: Record, want: Desired) -> Outcome | None:
         return await self._stopped.withholds(member, record, want)
 
+    def kinds_changed(self, kinds: set[str]) -> None:
+        """On a member. Whether it makes a child depends on whether it serves the parent."""
+        self._dispatcher.add_all(self._lookups.catalog_changed(kinds))
+
     def admit(self, member: Member, found: Identity) -> None:
         assert self.host.link.identity is not None
         identity.check_member(member.name, member.link.identity, found, self.host.link.identity)

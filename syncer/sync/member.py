@@ -64,6 +64,8 @@ class Fleet(Protocol):
 
     def is_planned(self, policy: str) -> bool: ...
 
+    def kinds_changed(self, kinds: set[str]) -> None: ...
+
 
 class Member:
     def __init__(
@@ -236,6 +238,7 @@ class Member:
         kinds = {k for k in {*before.kinds, *now.kinds} if before.kinds.get(k) != now.kinds.get(k)}
         if kinds:
             self.place.copies.stop_unneeded()
+            self._fleet.kinds_changed(kinds)
             # At once: no worker may write in a version that the member has just dropped.
             for kind in kinds:
                 for record in self.ledger.of_kind(kind):

@@ -117,7 +117,7 @@ class Removals:
     def _propose(self, record: Record, removal: Removal, policy: str) -> None:
         removal.proposed = True
         # Jobs can be cleaned up faster than a batch closes, and must not keep it open.
-        if policy not in self._open or not self._is_cleaned_up(record):
+        if policy not in self._open or not self._is_routine(record):
             self._last_added[policy] = time.monotonic()
         if policy not in self._open:
             self._open[policy] = {}
@@ -134,10 +134,10 @@ class Removals:
                 removal.proposed = False
                 self._place.queue.add(record.key, Urgency.BACKLOG)
             return
-        self._hold_accidents([e for e in batch if not self._is_cleaned_up(e[0])], policy)
+        self._hold_accidents([e for e in batch if not self._is_routine(e[0])], policy)
         passed = [(record, removal) for record, removal in batch if not removal.hold]
         for record, removal in passed:
-            counts = not self._has_finished(record)
+            counts = not (self._has_finished(record) or self._is_routine(record))
             self._allowance(name).approve(record.key, removal, policy.spec, counts=counts)
         await self._carry_out_in_order(passed)
 
@@ -191,8 +191,10 @@ class Removals:
         )
         return bool((deletion and deletion.finished) or (run and run.finished))
 
-    def _is_cleaned_up(self, record: Record) -> bool:
-        return record.want is GONE and self._has_finished(record)
+    def _is_routine(self, record: Record) -> bool:
+        """It cannot be an accident, so it is never held with its batch."""
+        by_rule = isinstance(record.want, Skip) and record.want.releases
+        return by_rule or (record.want is GONE and self._has_finished(record))
 
     def _hold_accidents(self, batch: Entries, policy: Policy) -> None:
         copies, earlier = 0, defaultdict[str, list[holds.Hold]](list)

@@ -14,7 +14,7 @@ from syncer.api.objects import Key, Obj
 from syncer.api.pointers import format_pointer
 from syncer.controller.preview import Preview
 from syncer.controller.survey.overview import status_of, stored_for, stored_troubles
-from syncer.controller.survey.verdicts import Verdict, rule_against, verdict
+from syncer.controller.survey.verdicts import Verdict, rule_against, verdicts
 from syncer.errors import SyncerError
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.listing import pages
@@ -84,7 +84,6 @@ async def explain(preview: Preview, resource: Resource, key: Key) -> Explanation
         )
     source = read_source(key, resource.version, obj) if obj else None
     skipped = rule_against(engine, resource, source) if source else ""
-    asked = engine.policies.values() if not skipped else ()
     stored = await stored_for(preview)
     troubles = stored_troubles(stored.findings() if stored else [])
     members = (_on_member(engine, name, key, obj, troubles) for name in sorted(engine.setups))
@@ -93,7 +92,7 @@ async def explain(preview: Preview, resource: Resource, key: Key) -> Explanation
         on_host=obj is not None,
         last_change=last_change(obj),
         skipped=skipped,
-        policies=[verdict(engine, policy, source) for policy in asked] if source else [],
+        policies=verdicts(engine, source) if source and not skipped else [],
         refers_to=[str(each) for each in source.references] if source else [],
         referred_by=await _referrers(engine, key),
         members=list(await asyncio.gather(*members)),

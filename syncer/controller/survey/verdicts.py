@@ -28,7 +28,17 @@ def rule_against(engine: Engine, resource: Resource, source: Source) -> str:
     return "it is in syncer's own namespace" if in_ours else ""
 
 
-def verdict(engine: Engine, policy: Policy, source: Source) -> Verdict:
+def verdicts(engine: Engine, source: Source) -> list[Verdict]:
+    snapshot = engine.snapshot
+    return [_verdict(engine, policy, source) for policy in engine.policies.values()] + [
+        Verdict(
+            name, False, f"it is refused: {snapshot.refused_policies[name].problems[0].message}"
+        )
+        for name in sorted(snapshot.stopped_policies)
+    ]
+
+
+def _verdict(engine: Engine, policy: Policy, source: Source) -> Verdict:
     selector, key = engine.planner.selector, source.key
     targets = [_target(engine, name) for name in engine.setups]
     targets = [target for target in targets if policy.name in target.policies]

@@ -1,6 +1,9 @@
 """A namespace or a CRD deleted on the host does not take the members' copies along."""
 
+from datetime import UTC, datetime, timedelta
+
 from syncer.api import marks
+from syncer.sync.containers import CLOCK_SKEW
 from tests.support.objects import crd, custom
 from tests.support.waiting import eventually
 
@@ -60,6 +63,22 @@ def test_a_crd_deleted_or_no_longer_served_on_the_host_loses_nothing(scene):
     host.patch("crd", hidden, [{"op": "replace", "path": "/spec/versions/0/served", "value": True}])
     scene.wait(Synced=2, Held=1)
     assert scene.deletes() == []
+
+
+def test_a_crd_that_was_made_anew_still_holds_even_for_a_kind_with_rules(world, host, member):
+    definition = crd("Route", group="route.openshift.io")
+    for site in (member, host):
+        routes = site.install(definition)
+    host.create(custom(definition, "web"))
+    flags = "-n", world.namespace, "--kinds", routes
+    world.once(*flags)
+    made = datetime.fromisoformat(member.get(routes, "web")["metadata"]["creationTimestamp"])
+    eventually(lambda: datetime.now(UTC) > made + CLOCK_SKEW + timedelta(seconds=2))
+
+    host.kubectl("delete", "crd", routes)
+    host.install(definition)
+
+    assert "Held (KindGone)" in world.once(*flags, expect=1).stdout
 
 
 def test_allow_delete_lets_a_crd_go_after_its_objects(scene):

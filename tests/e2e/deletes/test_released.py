@@ -76,6 +76,18 @@ def test_on_remove_release_leaves_the_copy_running(scene):
     assert (left["data"], left["metadata"]["labels"]) == ({"tea": "2"}, {"app": "shop"})
 
 
+def test_a_release_by_a_built_in_rule_is_never_held(scene):
+    scene.host.create(configmap("menu"))
+    scene.select(deleteLimit=0)
+    scene.wait(Synced=1)
+    chart = {"app.kubernetes.io/name": "cluster-syncer"}
+    scene.host.create(configmap("cluster-syncer"))
+    scene.wait(Synced=2)
+    scene.host.patch("cm", "cluster-syncer", {"metadata": {"labels": chart}})
+    scene.wait(Synced=1)
+    assert is_released(scene.member.get("cm", "cluster-syncer"))
+
+
 def test_a_namespace_or_crd_stays_while_it_holds_what_is_not_ours(scene):
     host, member, definition = scene.host, scene.member, crd(annotations=ALLOWED)
     widgets = host.install(definition)

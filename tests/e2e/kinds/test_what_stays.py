@@ -222,13 +222,15 @@ def test_a_certificates_secret_travels_only_where_the_certificate_does_not(world
     for site in (host, issuing):
         site.install(definition)
     host.create(custom(definition, "site", {"secretName": "tls"}))
-    kinds = "secret,certificates.cert-manager.io"
-    run = world.start("-n", world.namespace, "--kinds", kinds, members=members)
-    run.wait_copies(Synced=1, Pending=1)
     for name, certificate in (("tls", "site"), ("duplicate", "site"), ("left", "gone")):
         host.create(secret(name, annotations={"cert-manager.io/certificate-name": certificate}))
+    kinds = "secret,certificates.cert-manager.io"
+    run = world.start("-n", world.namespace, "--kinds", kinds, members=members)
 
     eventually(lambda: names(plain, "Secret"), equals={"tls", "duplicate", "left"})
     eventually(lambda: names(issuing, "Secret") >= {"duplicate", "left"})
     run.wait_idle()
     assert "tls" not in names(issuing, "Secret")
+
+    plain.install(definition)
+    eventually(lambda: marks.OWNER not in notes(plain, "secret", "tls"))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from syncer.api import marks
@@ -43,6 +45,8 @@ def verdict(obj, cause, deletion=None, spec=(), **stake):
         (claim("data"), Cause.HOST_CHANGE, CANCELLED, RECREATE, "Immutable"),
         (ALLOWED, Cause.HOST_CHANGE, None, RECREATE, "Immutable"),
         (ALLOWED, Cause.HOST_CHANGE, CANCELLED, {}, "Background"),
+        (ALLOWED, Cause.SOURCE_GONE, CANCELLED, {}, "Background"),
+        (ALLOWED, Cause.SOURCE_GONE, replace(CANCELLED, protected=True), {}, "Release"),
         (job("a"), Cause.DRIFT, None, RECREATE, "StillRunning"),
         (job("a"), Cause.HOST_CHANGE, CLEANED_UP, {}, "StillRunning"),
         (job("a"), Cause.HOST_CHANGE, CANCELLED, {}, "Background"),
