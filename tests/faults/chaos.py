@@ -18,11 +18,12 @@ import click
 from syncer.sandbox.processes import Processes
 from syncer.sandbox.sandbox import Sandbox, host_and_members
 from tests.faults import growth
-from tests.faults.oracle import Violation
+from tests.faults.promises import Violation
 from tests.faults.rig import open_rig
+from tests.faults.sources import BUILDERS
 from tests.faults.storm import Storm
-from tests.faults.workload import BUILDERS
 from tests.support.commands import open_cli
+from tests.support.webhook import Webhooks
 from tests.support.world import World
 
 SOURCES = (150, 60)
@@ -42,7 +43,7 @@ def main(seconds, seed, most_changes):
     click.echo(f"seed {seed}; logs in {folder}")
     with ExitStack() as stack:
         rigs = _open_rigs(stack, folder)
-        storm = Storm(rigs, SOURCES, random.Random(seed), servers=True)
+        storm = Storm(rigs, SOURCES, random.Random(seed), Webhooks(folder, stack), servers=True)
         try:
             problems = _run(storm, rigs[0].run, seconds, most_changes)
         except Violation as violation:
@@ -57,7 +58,8 @@ def main(seconds, seed, most_changes):
 
 
 def _open_rigs(stack, folder):
-    sandbox = stack.enter_context(Sandbox.up(folder / "clusters", host_and_members(2)))
+    specs = host_and_members(2, controllers=True)
+    sandbox = stack.enter_context(Sandbox.up(folder / "clusters", specs))
     (folder / "processes").mkdir()
     records = Processes(folder / "processes")
     records.tie_to(os.getpid())
@@ -72,6 +74,7 @@ def _open_rigs(stack, folder):
 
 def _run(storm, survivor, seconds, most_changes):
     storm.check()
+    storm.hold_batch()
     started, samples, recoveries = time.monotonic(), [], []
 
     def elapsed():
@@ -92,6 +95,8 @@ def _run(storm, survivor, seconds, most_changes):
             f"{elapsed():5.0f} s: {storm.changes} changes, {storm.faults.total()} faults;"
             f" converged in {recoveries[-1]:.1f} s; {sizes}"
         )
+        storm.tend()
+    storm.check()
     click.echo("faults: " + ", ".join(f"{name} {n}" for name, n in storm.faults.most_common()))
     click.echo(
         f"converged in {statistics.median(recoveries):.1f} s at the median"

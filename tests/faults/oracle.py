@@ -3,42 +3,41 @@
 It shares no code with the engine and reads none of its logs or metrics. A key is (resource, name).
 
 Its limits: audit logs hold no bodies, so a delete is excused by the source's state at the next
-check or by a 404 for it just before; and a change that is undone between checks is only counted.
+check, or by a 404 for it or a delete of it just before; a change that is undone between checks is
+only counted; and it cannot know whether the syncer saw a delete, so it allows either outcome.
 """
 
 import time
 from collections import Counter, defaultdict
-from datetime import timedelta
-from enum import Enum
+from contextlib import contextmanager
+from copy import deepcopy
+from datetime import UTC, datetime, timedelta
 
-from tests.faults.trail import Trail
+from tests.faults.content import (
+    IMMUTABLE_FIELD,
+    content,
+    differ_immutably,
+    difference,
+    hold_reason,
+    is_finished,
+    is_running,
+    is_terminating,
+    mark,
+    objects,
+)
+from tests.faults.holds import Holds
+from tests.faults.losses import Losses
+from tests.faults.promises import Promise, Violation
+from tests.faults.trail import Trail, by_a_person, is_stored
 from tests.support.objects import configmap, unique
 from tests.support.site import SENTINEL
 from tests.support.waiting import TIMEOUT, eventually
 
-PREFIX = "clustersyncer.io/"
-PER_CLUSTER_OBJECTS = {("configmaps", "kube-root-ca.crt")}
-PER_CLUSTER_ANNOTATIONS = {"deployment.kubernetes.io/revision"}
-PER_CLUSTER_SPEC = {"services": ("clusterIP", "clusterIPs")}
 # What a syncer writes for its own purposes.
 BOOKKEEPING_GROUPS = ("coordination.k8s.io", "events.k8s.io", "admissionregistration.k8s.io")
 # Longer than a write may be under way.
 PROOF_LASTS = timedelta(seconds=60)
 TRIES_FOR_SILENCE = 4
-
-
-class Promise(Enum):
-    CONVERGES = "converges"
-    MEMBERS_CANNOT_WIN = "members cannot win"
-    NO_ECHO = "no echo"
-    NO_SURPRISE_DELETE = "no surprise delete"
-    NO_SHARED_FATE = "no shared fate"
-
-
-class Violation(Exception):
-    def __init__(self, promise, evidence):
-        super().__init__(f"{promise.value}: {evidence}")
-        self.promise = promise
 
 
 class Oracle:
@@ -47,6 +46,15 @@ class Oracle:
     def __init__(self, host, members, owner, kinds):
         self.host, self.members, self.owner, self.kinds = host, members, owner, kinds
         self.patience = TIMEOUT
+        # Whether the policy says `onImmutable: Recreate`.
+        self.recreates = False
+        # The reasons for which a copy may outlive its source.
+        self.expected_holds = set()
+        self.holds = {member: Holds(member) for member in members}
+        # By member and key: the copies that may stay wrong until a Job ends or a person acts.
+        self.waiting = {member: {} for member in members}
+        self._losses = {member: Losses(member) for member in members}
+        self._admission = {}
         self._trails = {site: Trail(site) for site in (host, *members)}
         self._bystanders = {member: {} for member in members}
         # By member and key: changes by others, each of which pays for one write and one delete.
@@ -55,12 +63,18 @@ class Oracle:
         self._tampered = {member: set() for member in members}
         self._written_at = {member: {} for member in members}
         self._found_missing = defaultdict(list)
+        self._replaced_at = {}
+        self._created = set()
         self._immutable = set()
-        self._attempts = 0
+        self._attempts = set()
 
     def protect(self, member, kind, name):
         """This object is the member's own, and must stay exactly as it is now."""
         self._bystanders[member][kind.partition(".")[0], name] = _stamp(member.get(kind, name))
+
+    def admits(self, member, change):
+        """The member's admission calls `change(obj)` on a new copy, and the result must last."""
+        self._admission[member] = change
 
     def storage_replaced(self, members):
         """A restore or a rebuild changes every object, and leaves no line in an audit log."""
@@ -74,7 +88,21 @@ class Oracle:
         seconds = time.monotonic() - started
         self._await_silence()
         self.await_equality()
+        self._await_claims()
+        self._forget_before(datetime.now(UTC) - PROOF_LASTS)
         return seconds
+
+    @contextmanager
+    def pruning(self):
+        """Around `syncer prune`, which must remove every held copy but a running Job."""
+        self.check_history()
+        yield
+        for member, holds in self.holds.items():
+            for key in [key for key, copy in holds.copies.items() if not is_running(copy)]:
+                del holds.copies[key]
+                if (left := member.find(*key)) and not is_terminating(left):
+                    message = f"{member.name} {'/'.join(key)} has outlived a prune"
+                    raise Violation(Promise.CONVERGES, message)
 
     def await_equality(self):
         self._await_equality(self.members)
@@ -86,18 +114,26 @@ class Oracle:
 
     def check_history(self):
         """What must hold at every moment. Every cluster has to be answering."""
+        # Effects are read before their causes, so that no cause is missed.
+        present = {member: objects(member, self.kinds) for member in self.members}
         done = {member: self._trails[member].take() for member in self.members}
-        for request in self._trails[self.host].take():
-            self._note_on_host(request)
+        self._follow_host()
         sources = self._sources(self.kinds)
+        back, self._created = sources.keys() | self._created, set()
         for member, requests in done.items():
             for request in requests:
+                self._losses[member].note_on_member(request, sources)
                 self._note_on_member(member, request, sources)
+            by_others = [request for request in requests if request.user != member.syncer_user]
+            self.holds[member].check(present[member], back | _keys(by_others, "delete"))
+            self._losses[member].check_ports(present[member])
             self._check_spending(member)
             self._check_bystanders(member)
 
     def _await_equality(self, members, kinds=None, promise=None):
         kinds, wrong = kinds or self.kinds, []
+        if "jobs" in kinds:
+            self._follow_host()
 
         def equal():
             sources = self._sources(kinds)
@@ -119,16 +155,41 @@ class Oracle:
     def _await_silence(self):
         """A write can still be on its way when all looks equal, but not round after round."""
         self.check_history()
+        waiting = {(member, key) for member in self.members for key in self.waiting[member]}
         for _ in range(TRIES_FOR_SILENCE):
-            before = self._attempts
+            self._attempts.clear()
             # The second round gives the echoes of the first their turn.
             for _ in range(2):
                 self._touch_sentinel()
                 self._await_equality(self.members, ["configmaps"])
             self.check_history()
-            if self._attempts == before:
+            if self._attempts <= waiting:
                 return
         raise Violation(Promise.NO_ECHO, "the writes go on, though nothing changes")
+
+    def _await_claims(self):
+        found = []
+
+        def paid_for():
+            self.check_history()
+            try:
+                for losses in self._losses.values():
+                    losses.check_claims()
+            except Violation as violation:
+                found[:] = [violation]
+                return False
+            return True
+
+        try:
+            eventually(paid_for, timeout=self.patience)
+        except AssertionError as error:
+            raise found[0] if found else error from None
+
+    def _forget_before(self, moment):
+        self._replaced_at = {key: at for key, at in self._replaced_at.items() if at >= moment}
+        for member, losses in self._losses.items():
+            losses.forget_before(moment)
+            losses.cleaned_up.intersection_update(self.waiting[member])
 
     def _touch_sentinel(self):
         self.host.apply(configmap(SENTINEL, {"round": unique("round")}))
@@ -136,33 +197,64 @@ class Oracle:
     def _sources(self, kinds):
         sources = {
             key: obj
-            for key, obj in _objects(self.host, kinds).items()
-            if obj["metadata"].get("annotations", {}).get(f"{PREFIX}skip") != "true"
+            for key, obj in objects(self.host, kinds).items()
+            if mark(obj, "skip") != "true" and not is_terminating(obj)
         }
         self._immutable.update(key for key, obj in sources.items() if obj.get("immutable"))
         return sources
 
     def _compare(self, member, kinds, sources):
-        present = _objects(member, kinds)
+        present = objects(member, kinds)
+        self.waiting[member] = {}
         for key in sorted({*sources, *present} - self._bystanders[member].keys()):
-            source, copy = sources.get(key), present.get(key)
-            ours = copy and copy["metadata"].get("labels", {}).get(f"{PREFIX}owner") == self.owner
-            if source is None:
-                if ours:
-                    yield key, "has outlived its source"
-            elif copy is None:
-                yield key, "is missing"
-            elif not ours:
-                yield key, "lacks our mark"
-            elif (found := _content(key, copy)) != (wanted := _content(key, source)):
-                yield key, f"is {found}, not {wanted}"
+            source, copy = self._as_admitted(member, sources.get(key)), present.get(key)
+            if copy and self._may_wait(member, key, source, copy):
+                self.waiting[member][key] = copy
+            elif how := self._difference(key, source, copy):
+                yield key, how
+
+    def _as_admitted(self, member, source):
+        if source and member in self._admission:
+            self._admission[member](source := deepcopy(source))
+        return source
+
+    def _may_wait(self, member, key, source, copy):
+        if is_running(copy) and (source is None or key in self._losses[member].cleaned_up):
+            return True
+        if source is None:
+            return False
+        replaceable = self.recreates and not is_running(copy) and not is_finished(source)
+        return not replaceable and differ_immutably(key, source, copy)
+
+    def _difference(self, key, source, copy):
+        if copy is None:
+            return None if is_finished(source) else "is missing"
+        ours, held = mark(copy, "owner", "labels") == self.owner, hold_reason(copy)
+        if source is None:
+            outlived = ours and held not in self.expected_holds
+            return f"has outlived its source (held: {held})" if outlived else None
+        if not ours:
+            return "lacks our mark"
+        if held or is_terminating(copy):
+            return f"is {'held' if held else 'terminating'}, though its source stands"
+        return difference(content(key, copy), content(key, source))
+
+    def _follow_host(self):
+        requests = self._trails[self.host].take()
+        self._created |= _keys(requests, "create")
+        for request in requests:
+            self._note_on_host(request)
 
     def _note_on_host(self, request):
         key = request.resource, request.name
+        for losses in self._losses.values():
+            losses.note_on_host(request)
         if request.user != self.host.syncer_user:
             if _is_change(request):
                 for member in self.members:
                     self._causes[member][key] += 1
+                if request.verb == "delete" and request.resource in IMMUTABLE_FIELD:
+                    self._replaced_at[key] = request.received
         elif request.verb == "get" and request.code == 404:
             self._found_missing[key].append(request.received)
         elif request.is_write and not _is_bookkeeping(request):
@@ -177,7 +269,8 @@ class Oracle:
             return
         if not request.is_write or request.dry_run or _is_bookkeeping(request):
             return
-        self._attempts += request.name != SENTINEL
+        if request.name != SENTINEL:
+            self._attempts.add((member, key))
         if request.code >= 300 or (request.verb, request.resource) == ("create", "namespaces"):
             return
         if key in self._bystanders[member] or request.namespace != member.namespace:
@@ -194,7 +287,8 @@ class Oracle:
     def _excused(self, member, key, moment):
         """It was deleted to be recreated, or its source was missing then and has come back."""
         since = max(self._written_at[member].get(key, moment - PROOF_LASTS), moment - PROOF_LASTS)
-        return key in self._immutable or any(since < at < moment for at in self._found_missing[key])
+        was_missing = any(since < at < moment for at in self._found_missing[key])
+        return key in self._immutable or key in self._replaced_at or was_missing
 
     def _check_spending(self, member):
         for (key, _), writes in self._spent[member].items():
@@ -212,33 +306,8 @@ class Oracle:
                 )
 
 
-def _objects(site, kinds):
-    found = {
-        (kind.partition(".")[0], obj["metadata"]["name"]): obj
-        for kind in kinds
-        for obj in site.list(kind)
-    }
-    return {key: obj for key, obj in found.items() if key not in PER_CLUSTER_OBJECTS}
-
-
-def _content(key, obj):
-    content = {field: value for field, value in obj.items() if field not in ("metadata", "status")}
-    if local := PER_CLUSTER_SPEC.get(key[0]):
-        content["spec"] = {name: value for name, value in obj["spec"].items() if name not in local}
-    for field in ("labels", "annotations"):
-        content[field] = {
-            name: value
-            for name, value in obj["metadata"].get(field, {}).items()
-            if not name.startswith(PREFIX) and name not in PER_CLUSTER_ANNOTATIONS
-        }
-    return _without_nulls(content)
-
-
-def _without_nulls(value):
-    """Kubernetes 1.30 spells out a template's `creationTimestamp: null`, and 1.34 does not."""
-    if isinstance(value, dict):
-        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
-    return value
+def _keys(requests, verb):
+    return {(r.resource, r.name) for r in requests if r.verb == verb and is_stored(r)}
 
 
 def _stamp(obj):
@@ -247,9 +316,8 @@ def _stamp(obj):
 
 def _is_change(request):
     """The control plane changes content only by deleting, as when it empties a namespace."""
-    by_a_person = not request.user.startswith("system:") or request.verb == "delete"
-    stored = request.is_write and request.code < 300 and not request.dry_run
-    return stored and by_a_person and request.subresource != "status"
+    changes = by_a_person(request) or request.verb == "delete"
+    return is_stored(request) and changes and request.subresource != "status"
 
 
 def _is_bookkeeping(request):

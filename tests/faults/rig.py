@@ -21,10 +21,15 @@ class Rig:
 
     def start(self, *arguments, **options):
         """With no arguments, or none that is --config, the rig's kinds are selected by flags."""
-        selection = ["-n", self.world.namespace, "--kinds", ",".join(self.oracle.kinds)]
-        arguments = arguments if "--config" in arguments else (*selection, *arguments)
+        arguments = arguments if "--config" in arguments else (*self._selection(), *arguments)
         self.run = self.world.start(*arguments, host=self.host, members=self.members, **options)
         return self.run
+
+    def prune(self):
+        connection = {"host": self.host, "members": self.members}
+        with self.oracle.pruning():
+            # It exits 1 when the running syncer gets to a copy first. The oracle is the judge.
+            self.world.command("prune", "--yes", *self._selection(), expect=None, **connection)
 
     def during(self, site, fault):
         return self.proxies[site].during(fault)
@@ -76,6 +81,9 @@ class Rig:
 
     def complaints(self):
         return [entry for entry in self.run.logs() if entry["level"] in ("warning", "error")]
+
+    def _selection(self):
+        return "-n", self.world.namespace, "--kinds", ",".join(self.oracle.kinds)
 
 
 @contextmanager

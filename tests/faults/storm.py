@@ -5,9 +5,12 @@ import time
 from collections import Counter
 from contextlib import contextmanager
 from functools import partial
+from random import Random
 
 from tests.faults import network
+from tests.faults.batch import Batch
 from tests.faults.workload import Workload
+from tests.support.objects import unique
 
 FLAGS = ("--watch-timeout", "15", "--delete-limit", "1000000")
 CHANGES_A_SECOND = 25
@@ -31,18 +34,28 @@ _ONLY_FOR_MEMBERS = ("lost responses", "500 on writes")
 
 
 class Storm:
-    """Only the last rig's syncer is ever killed. `servers` lets it stop API servers too."""
+    """`servers` lets it stop API servers too.
 
-    def __init__(self, rigs, sizes, random, *, servers):
+    Only the last rig's syncer is ever killed. So it is the one with held batches, and as it misses
+    the most deletes, the one with `onImmutable: Recreate`.
+    """
+
+    def __init__(self, rigs, sizes, random, webhooks, *, servers):
         self.faults = Counter()
         self._rigs, self._sizes, self._random = rigs, sizes, random
-        self._workloads = [Workload(r, random, size) for r, size in zip(rigs, sizes, strict=True)]
-        self._choices = {self._on_the_network: 40, self._kill: 4, self._suspend: 2}
+        # Each draws from its own generator, so that the faults depend on the seed alone.
+        self._workloads = [
+            Workload(rig, Random(random.random()), size, webhooks)
+            for rig, size in zip(rigs, sizes, strict=True)
+        ]
+        self._batch = Batch(rigs[-1], sizes[-1])
+        self._choices = {self._on_the_network: 40, self._rotate: 5, self._kill: 4, self._suspend: 2}
         if servers:
             self._choices |= {self._freeze_server: 3, self._restart_server: 1}
+        rigs[-1].oracle.recreates = True
         for rig in rigs:
             rig.add_bystanders()
-            rig.start(*FLAGS)
+            self._start(rig)
 
     @property
     def changes(self):
@@ -61,14 +74,38 @@ class Storm:
 
     def check(self):
         """Returns the seconds until every rig's members were equal to its host."""
+        for workload in self._workloads:
+            workload.finish_replacing()
         started = time.monotonic()
         for rig in self._rigs:
             rig.oracle.await_equality()
         seconds = time.monotonic() - started
-        for rig, workload in zip(self._rigs, self._workloads, strict=True):
+        for rig in self._rigs:
             rig.oracle.check()
-            workload.allow_deletes()
         return seconds
+
+    def hold_batch(self):
+        """After a check: many sources go while their syncer is dead."""
+        self._batch.bring_back()
+        self._rigs[-1].oracle.check()
+        with self._kill():
+            self._batch.delete()
+        self._batch.await_holds()
+
+    def prune(self):
+        for rig in self._rigs:
+            rig.prune()
+
+    def tend(self):
+        """After a check, as the clusters' owners would. What it leaves held faces more faults."""
+        steps = {self.hold_batch: 2, self.prune: 2, self._batch.bring_back: 1, lambda: None: 1}
+        self._random.choices(list(steps), list(steps.values()))[0]()
+        for workload in self._workloads:
+            workload.tend()
+
+    @staticmethod
+    def _start(rig):
+        rig.start(*FLAGS, "--on-immutable", "Recreate" if rig.oracle.recreates else "Fail")
 
     @staticmethod
     def _sites(rig):
@@ -85,10 +122,23 @@ class Storm:
         self.faults[name] += fault.hits > 0
 
     @contextmanager
+    def _rotate(self):
+        """The new token is handed over as the old one is revoked, or only some time later."""
+        rig, token = self._random.choice(self._rigs), unique("token")
+        proxy = rig.proxies[self._random.choice(self._sites(rig))]
+        proxy.logins = {token}
+        if self._random.choice((True, False)):
+            proxy.write_kubeconfig({"token": token})
+        proxy.drop_connections()
+        yield None
+        proxy.write_kubeconfig({"token": token})
+        self.faults["credentials rotated"] += 1
+
+    @contextmanager
     def _kill(self):
         self._rigs[-1].run.kill()
         yield None
-        self._rigs[-1].start(*FLAGS)
+        self._start(self._rigs[-1])
         self.faults["syncer killed"] += 1
 
     @contextmanager

@@ -5,8 +5,10 @@ from itertools import pairwise
 
 import pytest
 
-from tests.faults import network
-from tests.support.objects import configmap
+from tests.faults import network, sources
+from tests.faults.promises import Violation
+from tests.faults.rig import open_rig
+from tests.support.objects import configmap, service
 from tests.support.waiting import eventually
 
 
@@ -15,6 +17,21 @@ def test_a_write_whose_response_is_lost_is_not_made_twice(rig, recovers):
         rig.stir()
         recovers(rig)
     assert fault.hits >= 6
+
+
+@pytest.mark.xfail(raises=Violation, strict=True, reason="the retry sends the update again")
+def test_a_lost_update_of_an_admitted_copy_is_not_made_twice(world, host, member, webhooks):
+    with open_rig(world, kinds=["configmaps", "services"]) as rig:
+        webhooks.mutating(member, sources.admit, ["services"], ["CREATE"])
+        rig.oracle.admits(member, sources.admit)
+        host.create(service("web", "LoadBalancer"))
+        run = rig.start()
+        run.wait_copies(Synced=1)
+        with rig.during(member, network.lost_responses(times=1)) as fault:
+            host.patch("svc", "web", sources.edit("services", 1))
+            eventually(lambda: fault.hits)
+        run.wait_copies(Synced=1)
+        rig.oracle.check()
 
 
 @pytest.mark.parametrize("code", [429, 500])

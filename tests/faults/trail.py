@@ -38,3 +38,12 @@ class Trail:
                 if any(word in line for word in words):
                     with suppress(ValueError):  # A killed server leaves half a line.
                         yield Request.parse(json.loads(line))
+
+
+def is_stored(request):
+    return request.is_write and request.code < 300 and not request.dry_run
+
+
+def by_a_person(request):
+    """Or by a syncer: by anyone but the control plane."""
+    return not request.user.startswith("system:")

@@ -1,0 +1,17 @@
+"""What the oracle judges, and how it objects."""
+
+from enum import Enum
+
+
+class Promise(Enum):
+    CONVERGES = "converges"
+    MEMBERS_CANNOT_WIN = "members cannot win"
+    NO_ECHO = "no echo"
+    NO_SURPRISE_DELETE = "no surprise delete"
+    NO_SHARED_FATE = "no shared fate"
+
+
+class Violation(Exception):
+    def __init__(self, promise, evidence):
+        super().__init__(f"{promise.value}: {evidence}")
+        self.promise = promise
