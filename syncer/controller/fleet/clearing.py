@@ -5,6 +5,7 @@ It needs no policy and no source: the marks on the member say what is ours.
 
 import asyncio
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from syncer.api import marks
@@ -21,7 +22,8 @@ from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.link import Link
 from syncer.plan.holds import read_hold
 from syncer.plan.kinds import table
-from syncer.plan.protection import Cause, Delete, Proposal, Release, objection
+from syncer.plan.protection import Cause, Delete, Proposal, Release, makes_claims, objection
+from syncer.plan.states import Status
 from syncer.sync import deleting
 from syncer.sync.remove import release
 from syncer.sync.writer import Writer
@@ -87,6 +89,8 @@ class Clearing:
                 if step := _step(name, resource, key, obj, choice):
                     if choice.filter.admits(key, labels_of(obj)):
                         plan.steps.append(step)
+                        async with turns:
+                            await self._foresee(step)
                     else:
                         left_out.add((step.owner, step.policy))
 
@@ -149,18 +153,30 @@ class Clearing:
         ours = step.owner in marks.owners(key, live)
         if not ours or (metadata["uid"], policy) != (step.uid, step.policy):
             raise Skipped("it is not the object that was shown")
-        if step.action is Action.DELETE:
-            verdict = await deleting.judge(_proposal(key, live), self.link)
-            if isinstance(verdict, Delete):
-                step.reason = verdict.note
-                await writer.delete(metadata["uid"], metadata["resourceVersion"], verdict.cascade)
-                return
-            # No controller will come back for it, so what cannot go now is let go of.
-            step.action = Action.RELEASE
-            step.reason = verdict.note if isinstance(verdict, Release) else verdict.message
+        if step.action is Action.DELETE and (verdict := await self._judge(step, live)):
+            await writer.delete(metadata["uid"], metadata["resourceVersion"], verdict.cascade)
+            return
         await release(writer, live)
         if (after := await writer.get()) and marks.is_copy(key, after):
             raise Skipped("a running controller or a guard has put its marks back")
+
+    async def _foresee(self, step: Step) -> None:
+        """So that the plan shows which running Jobs and which claims are spared."""
+        kind = step.key.kind
+        if step.action is Action.DELETE and (table.row(kind).run or makes_claims(kind)):
+            # Whatever fails here is reported when the step is carried out.
+            with suppress(KubeError):
+                if live := await self.link.client.find(step.resource.path(step.key)):
+                    await self._judge(step, live)
+
+    async def _judge(self, step: Step, live: Obj) -> Delete | None:
+        """No controller will come back for it, so what cannot be deleted now is released."""
+        verdict = await deleting.judge(_proposal(step.key, live), self.link)
+        step.reason = verdict.message if isinstance(verdict, Status) else verdict.note
+        if isinstance(verdict, Delete):
+            return verdict
+        step.action = Action.RELEASE
+        return None
 
 
 def _proposal(key: Key, live: Obj) -> Proposal:
@@ -173,7 +189,6 @@ def _step(member: str, resource: Resource, key: Key, obj: Obj, choice: Choice) -
     if not marks.is_copy(key, obj) or (choice.policies and policy not in choice.policies):
         return None
     action, reason = choice.action, ""
-    # This is the metadata alone. The rest is judged when its turn comes.
     if action is Action.DELETE and isinstance(verdict := objection(_proposal(key, obj)), Release):
         action, reason = Action.RELEASE, verdict.note
     uid, owner = obj["metadata"]["uid"], labels_of(obj)[marks.OWNER]

@@ -3,7 +3,7 @@
 import pytest
 
 from syncer.api import marks
-from tests.e2e.kinds.samples import claim, having, pods_of, stateful_set, uid
+from tests.e2e.kinds.samples import claim, database, having, owned_claim, pods_of, uid
 from tests.support.objects import configmap, crd, custom, deployment, policy, service
 from tests.support.waiting import eventually
 
@@ -23,26 +23,10 @@ GROWS_ONLY = {
 }
 
 
-def database(size="1Gi", **metadata):
-    template = claim("data", resources={"requests": {"storage": size}})
-    made = stateful_set(
-        "db",
-        volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": template["spec"]}],
-        persistentVolumeClaimRetentionPolicy={"whenDeleted": "Delete"},
-    )
-    return made | {"metadata": made["metadata"] | metadata}
-
-
 def owned_by(owner, obj):
     reference = {field: owner[field] for field in ("apiVersion", "kind")}
     reference |= {field: owner["metadata"][field] for field in ("name", "uid")}
     return obj | {"metadata": obj["metadata"] | {"ownerReferences": [reference]}}
-
-
-def owned_claim(site):
-    """The uid of the StatefulSet's claim, once the garbage collector would take it."""
-    eventually(lambda: site.get("pvc", "data-db-0")["metadata"]["ownerReferences"])
-    return uid(site, "pvc", "data-db-0")
 
 
 def stands(site, name, expected):

@@ -14,6 +14,8 @@ from syncer.api.crds import crds
 from syncer.controller.fleet import credential, parts
 from syncer.controller.fleet.account import Account, Scope
 from syncer.sandbox.serving import free_port
+from tests.e2e.kinds.samples import database, job, owned_claim
+from tests.support.guards import wait_guarded
 from tests.support.host_client import connected
 from tests.support.objects import API_VERSION, build, configmap, policy, secret, unique
 from tests.support.site import RBAC
@@ -144,6 +146,35 @@ def test_a_controller_syncs_through_a_joined_credential_until_unjoin(
     assert hub.list("MemberCluster") == hub.list("Secret", SYSTEM) == []
     assert member.list("ValidatingAdmissionPolicy", labels=guards) == []
     assert marks.OWNER not in member.get("cm", "menu")["metadata"].get("labels", {})
+
+
+def test_under_a_guard_and_narrow_rights_unjoin_spares_claims_and_running_jobs(
+    world, hub, member, namespace, installed, syncer
+):
+    narrowed = "-n", namespace, "--kinds", "sts,job", "--guard", "Deny"
+    syncer("join", "edge", *as_admin(member), *narrowed)
+    for source in (database(), job("migrate"), job("paused", suspend=True)):
+        hub.create(source)
+    hub.create(policy(namespace, ["sts", "job"], guard="Deny"))
+    run = world.start(**installed)
+    before = owned_claim(member)
+    wait_guarded(member, "sts", "db")
+
+    # The hub has no controllers, so it never had a claim to lose.
+    hub.delete("sts", "db")
+    eventually(lambda: marks.HELD in member.get("sts", "db")["metadata"]["annotations"])
+    hub.delete("job", "paused", propagationPolicy="Foreground")
+    hub.patch("job", "paused", {"metadata": {"finalizers": None}})
+    assert run.wait_log("deleted", verb="delete")["cascade"] == "Foreground"
+
+    unjoin = "unjoin", "edge", "--copies", "Delete"
+    planned = syncer(*unjoin, "--dry-run").stdout
+    assert "data-db-0" in planned and "still running" in planned
+    syncer(*unjoin)
+    eventually(lambda: member.find("sts", "db"), equals=None)
+    claim = member.get("pvc", "data-db-0")["metadata"]
+    assert claim["uid"] == before and "ownerReferences" not in claim
+    assert marks.OWNER not in member.get("job", "migrate")["metadata"]["labels"]
 
 
 def test_narrowed_rights_are_enough_and_follow_each_join(

@@ -1,6 +1,7 @@
 """Small valid objects of the kinds that have rules of their own."""
 
 from tests.support.objects import build, deployment
+from tests.support.waiting import eventually
 
 RBAC = "rbac.authorization.k8s.io/v1"
 NETWORKING = "networking.k8s.io/v1"
@@ -73,3 +74,19 @@ def autoscaler(target):
 
 def pods_of(site, label):
     return [each["metadata"]["name"] for each in site.list("Pod", labels=label)]
+
+
+def database(size="1Gi", **metadata):
+    template = claim("data", resources={"requests": {"storage": size}})
+    made = stateful_set(
+        "db",
+        volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": template["spec"]}],
+        persistentVolumeClaimRetentionPolicy={"whenDeleted": "Delete"},
+    )
+    return made | {"metadata": made["metadata"] | metadata}
+
+
+def owned_claim(site):
+    """The uid of the StatefulSet's claim, once the garbage collector would take it."""
+    eventually(lambda: site.get("pvc", "data-db-0")["metadata"]["ownerReferences"])
+    return uid(site, "pvc", "data-db-0")
