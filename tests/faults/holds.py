@@ -1,6 +1,6 @@
 """A copy that was once seen to be held stays so, until its source is back or it is pruned."""
 
-from tests.faults.content import hold_reason, is_terminating
+from tests.faults.content import hold_reason, is_terminating, mark
 from tests.faults.promises import Promise, Violation
 
 
@@ -13,11 +13,7 @@ class Holds:
 
     def check(self, present, excused):
         """`excused` has the keys whose source is back, or whose copy a person has deleted."""
-        held = {
-            key: copy
-            for key, copy in present.items()
-            if hold_reason(copy) and not is_terminating(copy) and key not in excused
-        }
+        held = {key: copy for key, copy in present.items() if _is_held(copy) and key not in excused}
         for key in self.copies.keys() - held.keys() - excused:
             what = "the hold on" if key in present and not is_terminating(present[key]) else "held"
             raise Violation(
@@ -26,3 +22,13 @@ class Holds:
                 f" ({hold_reason(self.copies[key])}), with no prune and no source",
             )
         self.copies = held
+
+    def end(self):
+        """Returns the keys that were held."""
+        keys, self.copies = list(self.copies), {}
+        return keys
+
+
+def _is_held(copy):
+    """Without our label it is out of sight of `prune`, and is left behind."""
+    return hold_reason(copy) and mark(copy, "owner", "labels") and not is_terminating(copy)

@@ -73,18 +73,20 @@ class Losses:
                 if lost := before.get(uid, now) - now:
                     raise self._lost("an address", f"node ports {lost} of services/{name}")
 
-    def check_claims(self):
-        """This can fail for a while: the host's garbage collector may be the slower one."""
-        while self._lost_claims:
-            request = self._lost_claims[0]
-            if not (on_host := self._on_host[CLAIMS, request.name]):
-                raise self._violation(request)
+    def pay_for_claims(self):
+        """Whether the host has lost every claim that the member has."""
+        while self._lost_claims and (on_host := self._on_host[CLAIMS, self._lost_claims[0].name]):
             del on_host[0], self._lost_claims[0]
+        return not self._lost_claims
 
-    def forget_before(self, moment):
-        """A loss that the member has long been spared excuses nothing any more."""
-        for moments in self._on_host.values():
-            moments[:] = [each for each in moments if each >= moment]
+    def check_claims(self):
+        if not self.pay_for_claims():
+            raise self._violation(self._lost_claims[0])
+
+    def forget_before(self, moment, waiting):
+        self.cleaned_up &= waiting
+        for key in self._on_host.keys() - waiting:
+            self._on_host[key] = [each for each in self._on_host[key] if each >= moment]
 
     def _violation(self, request):
         return self._lost(VALUABLE[request.resource], f"{request} by {request.user}")

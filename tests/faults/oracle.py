@@ -9,7 +9,7 @@ only counted; and it cannot know whether the syncer saw a delete, so it allows e
 
 import time
 from collections import Counter, defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 
@@ -98,9 +98,9 @@ class Oracle:
         self.check_history()
         yield
         for member, holds in self.holds.items():
-            for key in [key for key, copy in holds.copies.items() if not is_running(copy)]:
-                del holds.copies[key]
-                if (left := member.find(*key)) and not is_terminating(left):
+            for key in holds.end():
+                left = member.find(*key)
+                if left and not (is_terminating(left) or is_running(left)):
                     message = f"{member.name} {'/'.join(key)} has outlived a prune"
                     raise Violation(Promise.CONVERGES, message)
 
@@ -155,7 +155,7 @@ class Oracle:
     def _await_silence(self):
         """A write can still be on its way when all looks equal, but not round after round."""
         self.check_history()
-        waiting = {(member, key) for member in self.members for key in self.waiting[member]}
+        waiting = self._waiting()  # Their refused updates are tried again and again.
         for _ in range(TRIES_FOR_SILENCE):
             self._attempts.clear()
             # The second round gives the echoes of the first their turn.
@@ -168,28 +168,30 @@ class Oracle:
         raise Violation(Promise.NO_ECHO, "the writes go on, though nothing changes")
 
     def _await_claims(self):
-        found = []
+        """The host's garbage collector may be slower than a member's."""
 
-        def paid_for():
+        def all_paid_for():
             self.check_history()
-            try:
-                for losses in self._losses.values():
-                    losses.check_claims()
-            except Violation as violation:
-                found[:] = [violation]
-                return False
-            return True
+            return all(losses.pay_for_claims() for losses in self._losses.values())
 
-        try:
-            eventually(paid_for, timeout=self.patience)
-        except AssertionError as error:
-            raise found[0] if found else error from None
+        with suppress(AssertionError):
+            eventually(all_paid_for, timeout=self.patience)
+        for losses in self._losses.values():
+            losses.check_claims()
 
     def _forget_before(self, moment):
-        self._replaced_at = {key: at for key, at in self._replaced_at.items() if at >= moment}
+        """An old delete on the host excuses nothing, unless a copy has yet to follow it."""
+        waiting = self._waiting()
+        self._replaced_at = {
+            key: at
+            for key, at in self._replaced_at.items()
+            if at >= moment or any((member, key) in waiting for member in self.members)
+        }
         for member, losses in self._losses.items():
-            losses.forget_before(moment)
-            losses.cleaned_up.intersection_update(self.waiting[member])
+            losses.forget_before(moment, self.waiting[member].keys())
+
+    def _waiting(self):
+        return {(member, key) for member in self.members for key in self.waiting[member]}
 
     def _touch_sentinel(self):
         self.host.apply(configmap(SENTINEL, {"round": unique("round")}))
