@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from syncer.api import marks
 from syncer.api.catalog import Resource
-from syncer.api.objects import Obj, annotations_of, dig
+from syncer.api.objects import Obj, annotations_of, dig, labels_of
 from syncer.plan import paths
 from syncer.plan.content import content_of, digest, pack
 from syncer.plan.kinds import table
@@ -23,6 +23,7 @@ class Copy:
     # The member's own fields as JSON, for the next PUT to carry.
     own: bytes | None = field(default=None, repr=False)
     # Its marks.
+    owner_label: str = ""
     policy: str = ""
     hash: str = ""
     suspended: bool = False
@@ -53,6 +54,7 @@ def read_copy(obj: Obj, resource: Resource, local: tuple[Path, ...]) -> Copy:
         view=view,
         local=local,
         own=pack(own) if own else None,
+        owner_label=sys.intern(labels_of(obj).get(marks.OWNER, "")),
         policy=sys.intern(annotations.get(marks.POLICY, "")),
         hash=view if mark == view else mark,
         suspended=annotations.get(marks.SUSPEND) == "true",

@@ -151,6 +151,8 @@ class Convergence(Attempt):
         try:
             if self.admitted is None:
                 await self.plan_update()
+            if not drifted and await self._has_landed():
+                return self._accept()
             written = await self.put()
         except ApiError as error:
             if error.code == 409 or (error.code == 404 and error.is_status):
@@ -166,6 +168,11 @@ class Convergence(Attempt):
                 return None
             return await recreate.get_past(self, error, drifted=drifted) or await self._look()
         return self._written("update", written, events, drifted)
+
+    async def _has_landed(self) -> bool:
+        """Whether an earlier update, whose answer was lost, has done the work already."""
+        ours = self.live is not None and self.claim is Claim.OURS
+        return ours and self.desired.was_written_as(self.copy) and await drift.is_equal(self)
 
     async def _rerun(self) -> Outcome | None:
         if self.place.settings.preview:

@@ -55,7 +55,8 @@ async def _delete(attempt: Attempt, cause: Cause) -> Outcome | None:
     proposal = Proposal(record.key, live, cause, desired.policy.spec, attempt.deletion, desired)
     verdict = await deleting.judge(proposal, place.link, place.host.link)
     if isinstance(verdict, Status):
-        return Outcome(verdict)
+        # The watch tells when a Job has finished, unless it has lost our label.
+        return Outcome(verdict, Retry.NEVER if record.copy else Retry.BACKOFF)
     assert isinstance(verdict, Delete)
     if record.want != desired:
         return SUPERSEDED

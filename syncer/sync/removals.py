@@ -72,6 +72,9 @@ class Removals:
         if record.copy.held_by is not None:
             removal.tried = True
             return Outcome(terminating(record.copy))
+        await remover.keep_in_sight()
+        if record.copy is None:
+            return NOTHING
         if removal.hold:
             removal.tried = True
             return await holding.keep(self._place, record, removal, remover.writer)

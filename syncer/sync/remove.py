@@ -1,12 +1,13 @@
 """Deletes or releases one copy, once it has every proof. An error is never evidence of absence."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from syncer.api import marks
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
 from syncer.api.policy import FOLLOWABLE
-from syncer.kube.errors import KubeError
+from syncer.kube.errors import ApiError, KubeError
 from syncer.plan.kinds import table
 from syncer.plan.kinds.runs import Run
 from syncer.plan.kinds.skips import Skip
@@ -63,8 +64,9 @@ class Remover:
             live, Cause.SOURCE_GONE if self.why is GONE else Cause.UNSELECTED
         )
         if isinstance(verdict, Status):
-            # The watch tells when a Job has finished.
-            return Outcome(verdict, Retry.NEVER if verdict is STILL_RUNNING else Retry.BACKOFF)
+            # The watch tells when a Job has finished, unless it has lost our label.
+            watched = verdict is STILL_RUNNING and marks.OWNER in labels_of(live)
+            return Outcome(verdict, Retry.NEVER if watched else Retry.BACKOFF)
         if self.place.settings.preview:
             return Outcome(WOULD_RELEASE if isinstance(verdict, Release) else WOULD_DELETE)
         # The checks took time, and the record hears of a change later than the cache does.
@@ -98,6 +100,18 @@ class Remover:
             return live
         self.place.copies.remember(record, events, None, None)
         return None
+
+    async def keep_in_sight(self) -> None:
+        """Put our label back, since the copy may have to wait and no watch finds it without."""
+        place, record, owner = self.place, self.record, self.place.settings.owner
+        if place.settings.preview or not record.copy or record.copy.owner_label == owner:
+            return
+        if live := await self.look():
+            metadata = live["metadata"] | {"labels": labels_of(live) | {marks.OWNER: owner}}
+            # A refusal must not save it from removal.
+            with suppress(ApiError):
+                await self.writer.replace(live | {"metadata": metadata})
+                place.journal.wrote("update", "repaired", record.key, "drift")
 
     async def judge(self, live: Obj, cause: Cause) -> Verdict:
         if self.why.releases:

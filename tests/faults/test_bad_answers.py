@@ -6,7 +6,6 @@ from itertools import pairwise
 import pytest
 
 from tests.faults import network, sources
-from tests.faults.promises import Violation
 from tests.faults.rig import open_rig
 from tests.support.objects import configmap, service
 from tests.support.waiting import eventually
@@ -19,7 +18,6 @@ def test_a_write_whose_response_is_lost_is_not_made_twice(rig, recovers):
     assert fault.hits >= 6
 
 
-@pytest.mark.xfail(raises=Violation, strict=True, reason="the retry sends the update again")
 def test_a_lost_update_of_an_admitted_copy_is_not_made_twice(world, host, member, webhooks):
     with open_rig(world, kinds=["configmaps", "services"]) as rig:
         webhooks.mutating(member, sources.admit, ["services"], ["CREATE"])

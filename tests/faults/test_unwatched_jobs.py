@@ -7,7 +7,6 @@ from tests.faults.content import PREFIX
 from tests.support.waiting import eventually
 
 
-@pytest.mark.xfail(run=False, reason="it is never looked at again")
 @pytest.mark.parametrize("made_again", [False, True])
 def test_it_still_goes_once_it_has_finished(world, host, member, namespace, made_again):
     host.create(sources.job("migrate"))

@@ -35,6 +35,8 @@ def test_a_hold_outlasts_new_credentials_and_a_restart(world, host, member, name
 
     member.patch("cm", "a", {"metadata": {"annotations": {marks.HELD: None}}}, lost)
     eventually(lambda: len(holds(member, lost)), equals=2)
+    member.patch("cm", "b", {"metadata": {"labels": None}}, lost)
+    eventually(lambda: len(holds(member, lost)), equals=2)
     rotated = shutil.copy(member.syncer_kubeconfig, world.folder / "rotated.yaml")
     world.config(shop, edge | {"spec": {"kubeconfig": {"path": str(rotated)}}})
     eventually(lambda: len(run.logs(event="connected")), equals=2)
