@@ -32,6 +32,10 @@ class Deletion:
     # The host's resourceVersion when the delete began. All that the source owned still stood.
     version: str = ""
 
+    def as_accident(self) -> "Deletion":
+        """What the host lost by accident is no proof that a member's claims may go."""
+        return replace(self, version="")
+
 
 def read_deletion(kind: str, obj: Obj, earlier: Deletion | None) -> Deletion:
     """From an object that is going or has gone. `earlier` is from an earlier sight of it."""

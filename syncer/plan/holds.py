@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
+from syncer.api import marks
+from syncer.api.objects import Obj, annotations_of
 from syncer.plan.deletion import Cascade, Deletion
 from syncer.plan.policy import Policy
 from syncer.plan.states import Problem
@@ -20,6 +22,7 @@ NAMESPACE_GONE = "NamespaceGone"
 KIND_GONE = "KindGone"
 OWNS_CLAIM = "OwnsClaim"
 RUN_FAILED = "RunFailed"
+STILL_RUNNING = "StillRunning"
 # The mark holds no text of its own, since a member's users can write to it.
 CAUSES = {
     DELETE_LIMIT: "it was one of more removals in 10 minutes than deleteLimit allows.",
@@ -44,6 +47,11 @@ class Hold(BaseModel):
     # Of the host's delete, if we saw it.
     cascade: Cascade | None = None
     finished: bool = False
+    protected: bool = False
+
+    @property
+    def lasts(self) -> bool:
+        return self.reason != STILL_RUNNING
 
     @property
     def mark(self) -> str:
@@ -51,7 +59,7 @@ class Hold(BaseModel):
 
     @property
     def deletion(self) -> Deletion | None:
-        return Deletion(self.cascade, self.finished) if self.cascade else None
+        return Deletion(self.cascade, self.finished, self.protected) if self.cascade else None
 
     def counts_as(self, reason: str, now: datetime) -> bool:
         return self.counts and self.reason == reason and abs(now - self.since) < WINDOW
@@ -64,6 +72,7 @@ def new_hold(reason: str, deletion: Deletion | None, now: datetime, *, counts: b
         counts=counts,
         cascade=deletion.cascade if deletion else None,
         finished=bool(deletion and deletion.finished),
+        protected=bool(deletion and deletion.protected),
     )
 
 
@@ -73,8 +82,13 @@ def read_hold(mark: str) -> Hold:
         stored = Hold.model_validate_json(mark)
     except ValidationError:
         stored = Hold(reason="", since=datetime.fromtimestamp(0, UTC))
-    known = stored.reason in CAUSES
+    known = stored.reason in (*CAUSES, STILL_RUNNING)
     return stored if known else stored.model_copy(update={"reason": UNSEEN_REMOVAL})
+
+
+def stored_deletion(live: Obj) -> Deletion | None:
+    mark = annotations_of(live).get(marks.HELD)
+    return read_hold(mark).deletion if mark else None
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,19 @@ from syncer.api import marks
 from syncer.api.objects import Key, Obj, annotations_of, dig
 from syncer.api.policy import PolicySpec
 from syncer.plan import holds, paths
+from syncer.plan.authorship import OUR_MANAGER, managers_of
 from syncer.plan.content import content_of
 from syncer.plan.deletion import Cascade, Deletion
 from syncer.plan.kinds import table
 from syncer.plan.kinds.runs import Run
 from syncer.plan.render import Desired
+from syncer.plan.source import Source
 from syncer.plan.states import State, Status, pending
 
 IMMUTABLE = "Immutable"
 CONTAINERS = (table.NAMESPACE, table.DEFINITION)
 STATEFUL_SET = "StatefulSet.apps"
-STILL_RUNNING = pending("StillRunning", "it is still running, and is left to finish")
+STILL_RUNNING = pending(holds.STILL_RUNNING, "it is still running, and is left to finish")
 _RECREATE = "Undo the change, or set onImmutable: Recreate."
 
 
@@ -49,16 +51,23 @@ class Proposal:
     deletion: Deletion | None = None
     # What is to be created in its place, if anything.
     successor: Desired | None = None
+    # Its source, if that still stands.
+    source: Source | None = None
 
     @property
     def replaced(self) -> bool:
-        """Whether we saw its source being deleted, and the policy follows such deletes."""
-        return self.deletion is not None and not (self.spec and self.spec.on_remove == "Release")
+        return is_replaced(self.deletion, self.successor)
 
     @property
     def allowed(self) -> bool:
-        """Whether `allow-delete` gives up the data that it holds or owns."""
-        return allows_delete(self.live) and not (self.deletion and self.deletion.protected)
+        """Whether `allow-delete` gives up the data that it holds or owns.
+
+        A copy can be behind, so the host's last word counts too.
+        """
+        if self.deletion:
+            return allows_delete(self.live) and not self.deletion.protected
+        withdrawn = self.source and not marks.is_on(self.source.instructions, marks.ALLOW_DELETE)
+        return allows_delete(self.live) and not withdrawn
 
     @property
     def unasked(self) -> bool:
@@ -75,9 +84,13 @@ class Stake:
     owned: Key | None = None
     # Whether the host's own delete took such an object too.
     lost_on_host: bool = False
+    # Whether it is a CronJob with a Job that is running.
+    runs_job: bool = False
     # What a Namespace or a CRD still holds.
     contents: str | None = None
-    # Why we could not look.
+    # A Job or a Pod that is left to finish, and needs it.
+    user: Key | None = None
+    # Why we could not see all that it owns.
     unreadable: str | None = None
 
 
@@ -101,6 +114,11 @@ def allows_delete(live: Obj) -> bool:
     return marks.is_on(annotations_of(live), marks.ALLOW_DELETE)
 
 
+def is_replaced(deletion: Deletion | None, successor: Desired | None) -> bool:
+    """Whether the source was seen to be deleted and made again, and the policy follows deletes."""
+    return bool(deletion and successor and successor.policy.spec.on_remove == "Delete")
+
+
 def makes_claims(kind: str) -> bool:
     """A StatefulSet does, and so may the operator of any kind that is not Kubernetes' own."""
     group = kind.partition(".")[2]
@@ -118,9 +136,13 @@ def weigh(proposal: Proposal, stake: Stake) -> Delete | Status:
     cascade = deletion.cascade if deletion else Cascade.BACKGROUND
     if stake.contents:
         return _held("NotEmpty", f"it still holds {stake.contents}, so it cannot be deleted yet.")
+    if stake.user:
+        return in_use(str(stake.user))
     if proposal.unasked and stake.owned:
         return _refused(f"Creating it again would delete {stake.owned}, which it owns. {_RECREATE}")
     in_doubt = stake.unreadable and _may_own_claims(proposal.key, proposal.live)
+    if stake.runs_job and not deletion:
+        return Delete(Cascade.ORPHAN, "its Jobs stay, since one is still running")
     if not (in_doubt or stake.owned) or stake.lost_on_host:
         return Delete(cascade)
     if proposal.successor or proposal.cause is Cause.COMMAND:
@@ -129,6 +151,28 @@ def weigh(proposal: Proposal, stake: Stake) -> Delete | Status:
         cause = f"it owns {stake.owned}, and we did not see the host delete such an object."
         return _held(holds.OWNS_CLAIM, cause)
     return _held("ClaimsUnreadable", f"we cannot tell whether it owns a claim. {stake.unreadable}")
+
+
+def in_use(user: str) -> Status:
+    return _held("InUse", f"{user} still uses it.")
+
+
+def objection_to_update(key: Key, live: Obj, desired: Desired, body: Obj) -> Status | None:
+    """An update deletes claims too, where it undoes someone's scaling of a StatefulSet."""
+    if key.kind != STATEFUL_SET or marks.is_on(desired.source.instructions, marks.ALLOW_DELETE):
+        return None
+    deletes = dig(body, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete"
+    sizes = table.REPLICAS, ("spec", "ordinals", "start")
+    theirs = any(set(managers_of(live, path)) - {OUR_MANAGER} for path in sizes)
+    now, then = _ordinals(live), _ordinals(body)
+    if not (deletes and theirs and now) or (now[0] in then and now[-1] in then):
+        return None
+    return Status(
+        State.FAILED,
+        "WouldLoseClaim",
+        "it was scaled on the member, and under whenScaled: Delete scaling it back would delete"
+        " claims. Scale the source to match, or add /spec/replicas to keepOnMember.",
+    )
 
 
 def may_take_dependents(proposal: Proposal) -> bool:
@@ -146,7 +190,7 @@ def _against_removing(proposal: Proposal) -> Release | Status | None:
         return Release("deleting it could lose data or break its namespace")
     if deletion and not deletion.finished:
         return None  # Deleting an unfinished Job on the host cancels it everywhere.
-    if run is Run.RUNNING:
+    if run is Run.RUNNING or (_is_queued(run, deletion) and proposal.cause is not Cause.COMMAND):
         return STILL_RUNNING
     if run is Run.FAILED and proposal.cause is Cause.SOURCE_GONE:
         return _held(holds.RUN_FAILED, holds.CAUSES[holds.RUN_FAILED])
@@ -169,8 +213,20 @@ def _against_recreating(proposal: Proposal, successor: Desired) -> Status | None
             " Add the field to keepOnMember, change the source to match, or set onImmutable:"
             " Recreate."
         )
+    run = table.run_of(key.kind, live)
     may_finish = deletion.finished if deletion else proposal.cause is Cause.DRIFT
-    return STILL_RUNNING if may_finish and table.run_of(key.kind, live) is Run.RUNNING else None
+    waits = (run is Run.RUNNING and may_finish) or _is_queued(run, deletion)
+    return STILL_RUNNING if waits else None
+
+
+def _is_queued(run: Run | None, deletion: Deletion | None) -> bool:
+    """Its source ran to the end, so it is only the member that holds this one back."""
+    return run is Run.SUSPENDED and deletion is not None and deletion.finished
+
+
+def _ordinals(stateful_set: Obj) -> range:
+    start = dig(stateful_set, "spec", "ordinals", "start") or 0
+    return range(start, start + stateful_set["spec"].get("replicas", 1))
 
 
 def _holds_state(live: Obj, desired: Desired) -> bool:

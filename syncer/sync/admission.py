@@ -4,14 +4,13 @@ A webhook that runs on CREATE alone does not put its changes back, so a plain up
 them, or be refused for trying. Nothing of this is stored: the member itself gives the evidence.
 """
 
-from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from syncer.api import marks
 from syncer.api.objects import Obj
 from syncer.kube.errors import ApiError
 from syncer.plan import paths
-from syncer.plan.authorship import filled_in, managers_of
+from syncer.plan.authorship import OUR_MANAGER, filled_in, managers_of
 from syncer.plan.content import changed_paths, comparable
 from syncer.plan.copy import Copy
 from syncer.plan.render import Desired, shared
@@ -23,19 +22,20 @@ Fields = tuple[Field, ...]
 
 @dataclass(frozen=True)
 class Update:
-    # The fields that keep the member's value.
+    # The fields that are admission's, and an object that has their values.
     admitted: Fields
+    values: Obj
     # What the member would store. None when it refuses: the real write will say why.
     result: Obj | None
 
 
-def update_body(desired: Desired, copy: Copy, live: Obj | None, admitted: Fields) -> Obj:
+def update_body(desired: Desired, copy: Copy, admitted: Fields, values: Obj | None) -> Obj:
     body = desired.to_replace(copy)
-    return paths.graft(body, live, admitted) if admitted else body
+    return paths.graft(body, values, admitted) if admitted else body
 
 
 def added_on_create(desired: Desired, created: Obj) -> Fields | None:
-    """For a receipt, from the answer to our create."""
+    """From the answer to our create. None if admission did more than add."""
     sent = desired.to_create()
     fields = tuple(changed_paths(created, sent, desired.local))
     return shared(fields) if all(_is_added(created, sent, each) for each in fields) else None
@@ -49,52 +49,116 @@ def only_adds(desired: Desired, fields: Fields | None) -> Fields | None:
     return None if any(paths.lookup(sent, each) is not None for each in fields) else shared(fields)
 
 
+def are_stamps(added: Fields, changed: list[Field]) -> bool:
+    """Whether additions are safe to carry through a host change without asking the member.
+
+    A label or annotation is, while the change leaves alone those that could have asked for it.
+    """
+    asked_anew = any("metadata" in field for field in changed)
+    return not asked_anew and all(field[0] == "metadata" for field in added)
+
+
 async def plan_update(writer: Writer, desired: Desired, live: Obj, copy: Copy) -> Update:
     if copy.stuck_at:
-        return Update((), None)  # A dry run would pass, and leave the wrong value in place.
-    body = desired.to_replace(copy)
-    plain = await _unless_refused(writer.replace(body, dry_run=True))
-    admitted = await _admitted(writer, desired, live, copy, plain)
-    if not admitted:
-        return Update((), plain)
-    keeping = update_body(desired, copy, live, admitted)
-    result = await _unless_refused(writer.replace(keeping, dry_run=True))
-    # The host's change may leave no room for what admission once added.
-    return Update((), plain) if plain and not result else Update(admitted, result)
-
-
-async def _admitted(
-    writer: Writer, desired: Desired, live: Obj, copy: Copy, plain: Obj | None
-) -> Fields:
-    """Of the fields that a plain update would change, those that admission set."""
+        return Update((), live, None)  # A dry run would pass, and leave the wrong value in place.
     sent = desired.to_replace(copy)
+    plain = await _dry_run(writer, sent)
+    kept, redone = await _Inquiry(writer, desired, live, sent, desired.was_written_as(copy)).run(
+        plain
+    )
+    if not kept and not redone:
+        return Update((), live, plain)
+    values = live
+    for field, created in redone.items():
+        values = paths.graft(values, created, [field])
+    admitted = (*kept, *redone)
+    result = await _dry_run(writer, paths.graft(sent, values, admitted))
+    # The host's change may leave no room for what admission once added.
+    return Update((), live, plain) if plain and not result else Update(admitted, values, result)
 
-    def value(obj: Obj, field: Field) -> object:
-        return paths.lookup(comparable(obj, desired.local), field)
 
-    # Admission that also runs on updates looks after its own fields.
-    changing = [
-        field
-        for field in changed_paths(live, plain or sent, desired.local)
-        if not field[-1].startswith(marks.PREFIX)
-        and value(plain or sent, field) == value(sent, field)
-    ]
-    # An addition inside something that we sent whole, such as an empty map, counts as ours.
-    ours_too = plain is None and desired.was_written_as(copy)
-    admitted = [
-        field
-        for field in changing
-        if _is_added(live, sent, field) or (ours_too and filled_in(live, sent, [field]))
-    ]
-    doubtful = [field for field in changing if field not in admitted]
-    if doubtful and (created := await _trial_create(writer, desired)):
-        admitted += [
+@dataclass(frozen=True)
+class _Inquiry:
+    """Which of the fields that a plain update would change are admission's."""
+
+    writer: Writer
+    desired: Desired
+    live: Obj
+    sent: Obj
+    # Whether the source is as it was when we last wrote the copy.
+    same_source: bool
+
+    async def run(self, plain: Obj | None) -> tuple[list[Field], dict[Field, Obj]]:
+        """The fields that keep their value, and those that get the one of a new copy."""
+        # Admission that also runs on updates looks after its own fields.
+        changing = [
             field
-            for field in doubtful
-            if value(created, field) == value(live, field)
-            or (value(created, field) is not None and _is_added(created, sent, field))
+            for field in changed_paths(self.live, plain or self.sent, self.desired.local)
+            if not field[-1].startswith(marks.PREFIX)
+            and self._same(plain or self.sent, self.sent, field)
         ]
-    return tuple(admitted)
+        added = [field for field in changing if self._was_added(field, refused=plain is None)]
+        kept, redone = await self._added_only_once(added), {}
+        doubtful = [field for field in changing if field not in added]
+        created = await self._trial_create() if doubtful else None
+        for field in doubtful:
+            if self._stands(field, created):
+                kept.append(field)
+            elif created and self._is_redone(field, created):
+                redone[field] = created
+        return kept, redone
+
+    def _was_added(self, field: Field, *, refused: bool) -> bool:
+        # An addition inside something that we sent whole, such as an empty map, counts as ours.
+        ours_too = refused and self.same_source and filled_in(self.live, self.sent, [field])
+        return ours_too or _is_added(self.live, self.sent, field)
+
+    async def _added_only_once(self, added: list[Field]) -> list[Field]:
+        """Without those that updates get too, which the changed source no longer asks for."""
+        if self.same_source or not added:
+            return added
+        again = await _dry_run(self.writer, paths.graft(self.live, self.sent, added))
+        return [field for field in added if not again or self._value(again, field) is None]
+
+    def _stands(self, field: Field, created: Obj | None) -> bool:
+        managers = set(managers_of(self.live, field))
+        # Whoever else changes a value becomes its manager, unless that has parts to take out.
+        untouched = managers == {OUR_MANAGER} and _is_atomic(self.live, field)
+        if created is None:
+            return untouched and self.same_source
+        if self._same(created, self.live, field):
+            return True
+        if self._same(created, self.sent, field):
+            return False
+        edited_since = OUR_MANAGER not in managers and _is_added(created, self.sent, field)
+        return edited_since or (untouched and self.same_source)
+
+    def _is_redone(self, field: Field, created: Obj) -> bool:
+        """Admission would make something else of the host's new value."""
+        named_for_the_trial = self._trial_name in str(self._value(created, field))
+        return not self._same(created, self.sent, field) and not named_for_the_trial
+
+    async def _trial_create(self) -> Obj | None:
+        """What the member would make of a new copy. Under the copy's own name it would not say."""
+        body = self.desired.to_create()
+        body["metadata"]["name"] = self._trial_name
+        try:
+            return await self.writer.create(body, dry_run=True)
+        except ApiError as error:
+            # A full quota, or a webhook for creates that is down, must not stop updates.
+            if error.code == 429:
+                raise
+            return None
+
+    @property
+    def _trial_name(self) -> str:
+        return f"{self.writer.key.name[:40].rstrip('.-')}-dry-run"
+
+    def _same(self, one: Obj, other: Obj, field: Field) -> bool:
+        return self._value(one, field) == self._value(other, field)
+
+    def _value(self, obj: Obj, field: Field) -> object:
+        return paths.lookup(comparable(obj, self.desired.local), field)
 
 
 def _is_added(obj: Obj, sent: Obj, field: Field) -> bool:
@@ -102,22 +166,15 @@ def _is_added(obj: Obj, sent: Obj, field: Field) -> bool:
     return filled_in(obj, sent, [field]) and not managers_of(obj, field)
 
 
-async def _trial_create(writer: Writer, desired: Desired) -> Obj | None:
-    """What the member would make of a new copy. Under the copy's own name it would not say."""
-    body = desired.to_create()
-    body["metadata"]["name"] = f"{writer.key.name[:40].rstrip('.-')}-dry-run"
-    try:
-        return await writer.create(body, dry_run=True)
-    except ApiError as error:
-        # A webhook for creates that is down must not keep updates from going through.
-        if error.code == 429:
-            raise
-        return None
+def _is_atomic(obj: Obj, field: Field) -> bool:
+    """Whether the server gives it one manager as a whole, who then owns any part that we name."""
+    any_part = (*field, paths.where(part="any"))
+    return paths.lookup(obj, field) is not None and bool(managers_of(obj, any_part))
 
 
-async def _unless_refused(request: Awaitable[Obj]) -> Obj | None:
+async def _dry_run(writer: Writer, body: Obj) -> Obj | None:
     try:
-        return await request
+        return await writer.replace(body, dry_run=True)
     except ApiError as error:
         if error.code in (409, 429) or error.code >= 500:
             raise

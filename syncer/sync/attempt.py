@@ -72,7 +72,8 @@ class Attempt:
         return self.update
 
     def body(self) -> Obj:
-        return update_body(self.desired, self.copy, self.live, self.admitted or ())
+        values = self.update.values if self.update else self.live
+        return update_body(self.desired, self.copy, self.admitted or (), values)
 
     async def put(self) -> Obj:
         if field := self.copy.stuck_at:

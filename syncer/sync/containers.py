@@ -36,7 +36,16 @@ class _Unread(Enum):
     FORBIDDEN = auto()
 
 
-def last_known_to_exist(live: Obj, deletion: Deletion | None) -> datetime:
+async def lost_with_either(
+    place: Workplace, key: Key, resource: Resource, live: Obj, deletion: Deletion | None
+) -> Problem | None:
+    """For a copy whose source was deleted."""
+    since = _last_known_to_exist(live, deletion)
+    lost = await lost_with_namespace(place, key, since)
+    return lost or await _lost_with_kind(place, key, resource, since)
+
+
+def _last_known_to_exist(live: Obj, deletion: Deletion | None) -> datetime:
     """A time, by the host's clock, at which the copy's source was there."""
     if deletion and deletion.created:
         return datetime.fromisoformat(deletion.created)
@@ -68,7 +77,7 @@ async def lost_with_namespace(place: Workplace, key: Key, since: datetime | None
     return Problem(holds.NAMESPACE_GONE, f"namespace {key.namespace} was deleted on the host.")
 
 
-async def lost_with_kind(
+async def _lost_with_kind(
     place: Workplace, key: Key, resource: Resource, since: datetime
 ) -> Problem | None:
     host = place.host.link

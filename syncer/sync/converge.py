@@ -7,10 +7,11 @@ from syncer.api.objects import Obj
 from syncer.kube.errors import ApiError
 from syncer.plan.decision import Claim, Receipt, Step, decide
 from syncer.plan.deletion import CASCADES
-from syncer.plan.holds import read_hold
+from syncer.plan.holds import STILL_RUNNING, stored_deletion
+from syncer.plan.protection import STATEFUL_SET, is_replaced, objection_to_update
 from syncer.plan.states import State, Status, pending
 from syncer.sync import drift, holding, recreate
-from syncer.sync.admission import added_on_create
+from syncer.sync.admission import added_on_create, are_stamps
 from syncer.sync.attempt import Attempt
 from syncer.sync.drift import Finding
 from syncer.sync.journal import TAKEN_OVER
@@ -35,7 +36,8 @@ class Convergence(Attempt):
 
     async def run(self, namespaces: Namespaces) -> Outcome:
         outcome = await self._converge(namespaces)
-        if self.seen and self.seen.hold and not self.place.settings.preview:
+        waits = outcome.status and outcome.status.reason == STILL_RUNNING
+        if self.seen and self.seen.hold and not (waits or self.place.settings.preview):
             outcome = await self._end_hold() or outcome
         state = outcome.status.state if outcome.status and self.seen else None
         in_sync = state in (State.SYNCED, State.CONTESTED)
@@ -52,14 +54,15 @@ class Convergence(Attempt):
         # The watch cannot see what was in the way last time, and a GET costs the member least.
         if record.failures and self.seen is None and (outcome := await self._look()):
             return outcome
-        replaced = self.deletion is not None and desired.policy.spec.on_remove == "Delete"
+        if self.seen and self.seen.hold and not self.deletion and (outcome := await self._recall()):
+            return outcome
         for _ in range(MOST_ROUNDS):
+            replaced = is_replaced(self.deletion, desired)
             step = decide(
                 desired, self.seen, record.receipt, live=self.has_looked, replaced=replaced
             )
             if outcome := await self._take(step, namespaces):
                 return outcome
-            replaced &= self.deletion is not None
         return Outcome(_BUSY, Retry.BACKOFF)
 
     async def _take(self, step: Step, namespaces: Namespaces) -> Outcome | None:
@@ -101,6 +104,16 @@ class Convergence(Attempt):
             return await self._replace(drifted=False)
         self.record.was_ours, self.record.receipt = False, None
         return Outcome(conflict(key, marks.owners(key, self.live)), Retry.BACKOFF)
+
+    async def _recall(self) -> Outcome | None:
+        """An earlier process may have seen the source being deleted, and left word on the copy."""
+        outcome = await self._look()
+        if self.live and self.claim is Claim.OURS and (stored := stored_deletion(self.live)):
+            # Anyone on the member can write the mark, so it cancels no Job.
+            deletions = self.place.history.deletions
+            if self.record.want is self.desired:
+                self.deletion = deletions[self.record.key] = replace(stored, finished=True)
+        return outcome
 
     async def _probe(self) -> Outcome | None:
         finding = await drift.probe(self)
@@ -145,14 +158,20 @@ class Convergence(Attempt):
     async def _replace(self, *, drifted: bool) -> Outcome | None:
         if self.place.settings.preview:
             return Outcome(WOULD_UPDATE)
-        if self.admitted != () and not self.has_looked:
-            return await self._look()  # The cache does not have the values to keep.
+        key = self.record.key
+        # The cache has neither the values to keep, nor who scaled a StatefulSet.
+        if not self.has_looked and (self.admitted != () or key.kind == STATEFUL_SET):
+            return await self._look()
         events = self.record.events
         try:
-            if self.admitted is None:
+            if self.admitted is None or (not drifted and self._may_be_outdated()):
                 await self.plan_update()
             if not drifted and await self._has_landed():
                 return self._accept()
+            if self.live and (
+                status := objection_to_update(key, self.live, self.desired, self.body())
+            ):
+                return Outcome(status, Retry.BACKOFF)
             written = await self.put()
         except ApiError as error:
             if error.code == 409 or (error.code == 404 and error.is_status):
@@ -168,6 +187,12 @@ class Convergence(Attempt):
                 return None
             return await recreate.get_past(self, error, drifted=drifted) or await self._look()
         return self._written("update", written, events, drifted)
+
+    def _may_be_outdated(self) -> bool:
+        """Whether the host's change may have taken away the cause of what admission added."""
+        if not (self.live and self.admitted):
+            return False
+        return not are_stamps(self.admitted, self.differences(self.live, self.body()))
 
     async def _has_landed(self) -> bool:
         """Whether an earlier update, whose answer was lost, has done the work already."""
@@ -187,10 +212,6 @@ class Convergence(Attempt):
         await self.look()
         if self.live is None or self.claim is not Claim.OURS or not self.copy.hold:
             return None
-        if not self.deletion and (deletion := read_hold(self.copy.hold).deletion):
-            # An earlier process saw the delete. Start again, knowing that it was replaced.
-            self.place.history.deletions.setdefault(record.key, deletion)
-            return Outcome(_BUSY, 0.0)
         events, unchanged = record.events, self.copy.view == before.view
         try:
             written = await holding.set_mark(self.writer, self.live, None)

@@ -4,21 +4,27 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from syncer.api.catalog import Resource
-from syncer.api.objects import Key, Obj, kind_of
+from syncer.api.objects import Key, Obj, dig, kind_of
 from syncer.kube.errors import ApiError
 from syncer.kube.link import Link
-from syncer.kube.listing import objects
+from syncer.kube.listing import WHOLE, objects
 from syncer.plan import protection
-from syncer.plan.kinds import table
+from syncer.plan.kinds import runs, table
 from syncer.plan.protection import Proposal, Stake, Verdict
 from syncer.sync import occupants
 
+_JOB = "Job.batch"
 
-async def judge(proposal: Proposal, member: Link, host: Link | None = None) -> Verdict:
-    """Nothing deletes a copy without asking here first."""
-    return protection.objection(proposal) or protection.weigh(
-        proposal, await _stake(proposal, member, host)
-    )
+
+async def judge(
+    proposal: Proposal, member: Link, host: Link | None = None, finishing: Iterable[Key] = ()
+) -> Verdict:
+    """Nothing deletes a copy without asking here first. `finishing` are left to run to the end."""
+    if objection := protection.objection(proposal):
+        return objection
+    user = await occupants.needed_by(member, finishing, proposal.key)
+    stake = Stake(user=user) if user else await _stake(proposal, member, host)
+    return protection.weigh(proposal, stake)
 
 
 async def _stake(proposal: Proposal, member: Link, host: Link | None) -> Stake:
@@ -30,26 +36,38 @@ async def _stake(proposal: Proposal, member: Link, host: Link | None) -> Stake:
     on_member = _Dependents(member, key, proposal.live["metadata"]["uid"])
     if proposal.unasked:
         return Stake(owned=await on_member.first())
-    try:
-        # Its other owners may be going in the same batch, so one link to it is enough.
-        owned = await on_member.first_precious(owners=any)
-    except ApiError as error:
-        if error.code != 403:
-            raise
-        return Stake(unreadable=str(error))
+    # Its other owners may be going in the same batch, so one link to it is enough.
+    owned = await on_member.first_precious(owners=any)
     if owned and host and deletion and deletion.version:
         # The host has collected its own by now, so we read it as it was. That works for about
         # five minutes; after that, or without the right, we have no proof.
         on_host = _Dependents(host, key, deletion.uid, at=deletion.version)
         with suppress(ApiError):
             return Stake(owned, lost_on_host=bool(await on_host.first_precious(owners=all)))
-    return Stake(owned)
+    runs_job = _JOB in table.row(key.kind).children and await _runs_job(member, proposal)
+    return Stake(owned, runs_job=runs_job, unreadable=on_member.unreadable)
+
+
+async def _runs_job(member: Link, cron_job: Proposal) -> bool:
+    """Its status leaves out a Job that was started by hand, but needs no right to list them."""
+    uid, jobs = cron_job.live["metadata"]["uid"], member.catalog.preferred(_JOB)
+    assert jobs
+    try:
+        async for _, job in objects(member.client, jobs, cron_job.key.namespace, accept=WHOLE):
+            if runs.job(job) is runs.Run.RUNNING and any(o["uid"] == uid for o in _owners(job)):
+                return True
+    except ApiError as error:
+        if error.code != 403:
+            raise
+    return bool(dig(cron_job.live, "status", "active"))
 
 
 class _Dependents:
     """What a cluster's garbage collector would delete after one object."""
 
     def __init__(self, link: Link, key: Key, uid: str, at: str = "") -> None:
+        # Why a kind that we looked at was left out.
+        self.unreadable: str | None = None
         self._link = link
         self._namespace = key.namespace
         self._uid = uid
@@ -57,15 +75,8 @@ class _Dependents:
         self._lists: dict[str, dict[str, tuple[Key, Obj]]] = {}
 
     async def first(self) -> Key | None:
-        """Of any kind that we may list."""
         for resource in self._kinds():
-            try:
-                listed = await self._list(resource)
-            except ApiError as error:
-                if error.code not in (403, 404):
-                    raise
-                continue
-            for key, obj in listed.values():
+            for key, obj in (await self._list(resource)).values():
                 if any(owner["uid"] == self._uid for owner in _owners(obj)):
                     return key
         return None
@@ -106,10 +117,15 @@ class _Dependents:
 
     async def _list(self, resource: Resource) -> dict[str, tuple[Key, Obj]]:
         if resource.id not in self._lists:
-            found = objects(self._link.client, resource, self._namespace, at=self._at)
-            self._lists[resource.id] = {
-                obj["metadata"]["uid"]: (key, obj) async for key, obj in found if _owners(obj)
-            }
+            listed = self._lists[resource.id] = {}
+            try:
+                found = objects(self._link.client, resource, self._namespace, at=self._at)
+                listed |= {o["metadata"]["uid"]: (key, o) async for key, o in found if _owners(o)}
+            except ApiError as error:
+                if error.code == 403:
+                    self.unreadable = str(error)
+                elif error.code != 404:
+                    raise
         return self._lists[resource.id]
 
 

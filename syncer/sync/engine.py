@@ -228,6 +228,8 @@ class Engine:
         self._lookups.forget(key)
         selectable = bool(self.planner.selector.candidates(key))
         decisions, deletion = 0, self._deletions.pop(key, None)
+        if deletion:
+            self._roster.note_for_unattended(key, deletion)
         for member in self.members.values():
             if selectable or member.ledger.get(key):
                 member.offer(key, self.want(key, member), live=live, deletion=deletion)

@@ -14,6 +14,8 @@ from syncer.plan.deletion import Deletion
 class History:
     # The host's deletes that the member's copies have not followed yet.
     deletions: dict[Key, Deletion] = field(default_factory=dict)
+    # While the member has no usable credentials: the keys that it had.
+    unattended: set[Key] = field(default_factory=set)
     # By policy, when its recent removals were made.
     removals: defaultdict[str, deque[float]] = field(default_factory=lambda: defaultdict(deque))
 

@@ -1,11 +1,17 @@
 """What on a member would be lost, or broken, by deleting a copy."""
 
+from collections.abc import Iterable
+
 from syncer.api.catalog import Catalog
 from syncer.api.objects import Key, Obj, dig, kind_id, kind_of
+from syncer.api.policy import FOLLOWABLE
+from syncer.kube.errors import ApiError
 from syncer.kube.link import Link
 from syncer.kube.listing import WHOLE, objects
 from syncer.plan.kinds import skips, table
 from syncer.plan.source import skip_of
+
+_RBAC = "rbac.authorization.k8s.io"
 
 
 async def inside(link: Link, key: Key, live: Obj) -> str | None:
@@ -40,11 +46,44 @@ async def pod_using(link: Link, key: Key) -> str | None:
     return None
 
 
-async def refers_to(link: Link, user: Key, key: Key) -> bool:
-    rule, resource = table.row(user.kind).refers_to, link.catalog.preferred(user.kind)
-    assert rule and resource
-    live = await link.client.find(resource.path(user))
-    return live is not None and (key.kind, key.name) in rule(live)
+async def needed_by(link: Link, runs: Iterable[Key], key: Key) -> Key | None:
+    """The first of these Jobs and Pods that names this object, or has its rights from it.
+
+    A Helm hook's account, rights and configuration are cleaned up together with its Job.
+    """
+    grants = table.row(key.kind).rank in (table.Rank.ROLE, table.Rank.BINDING)
+    for run in runs if grants or key.kind in FOLLOWABLE else ():
+        rule, resource = table.row(run.kind).refers_to, link.catalog.preferred(run.kind)
+        assert rule and resource
+        if key.namespace in ("", run.namespace) and (
+            live := await link.client.find(resource.path(run))
+        ):
+            named = [Key(kind, run.namespace, name) for kind, name in rule(live) if name]
+            if key in (await _rights_of(link, named) if grants else named):
+                return run
+    return None
+
+
+async def _rights_of(link: Link, named: list[Key]) -> list[Key]:
+    """The bindings for the account among these, and their roles, as far as we may see them."""
+    found = []
+    for account in (each for each in named if each.kind == "ServiceAccount"):
+        for kind, scope in (("RoleBinding", account.namespace), ("ClusterRoleBinding", "")):
+            resource = link.catalog.preferred(kind_id(_RBAC, kind))
+            assert resource
+            try:
+                async for key, binding in objects(link.client, resource, scope, accept=WHOLE):
+                    subjects = binding.get("subjects") or ()
+                    if account in (
+                        (s["kind"], s.get("namespace", scope), s["name"]) for s in subjects
+                    ):
+                        role = binding["roleRef"]
+                        home = scope if role["kind"] == "Role" else ""
+                        found += [key, Key(kind_id(_RBAC, role["kind"]), home, role["name"])]
+            except ApiError as error:
+                if error.code != 403:
+                    raise
+    return found
 
 
 def _is_furniture(key: Key, obj: Obj, catalog: Catalog) -> bool:

@@ -10,9 +10,9 @@ from dataclasses import replace
 from syncer.api.objects import Obj, dig
 from syncer.kube.errors import ApiError
 from syncer.plan.decision import Claim
-from syncer.plan.protection import IMMUTABLE, Cause, Delete, Proposal
+from syncer.plan.protection import IMMUTABLE, STILL_RUNNING, Cause, Delete, Proposal
 from syncer.plan.states import State, Status
-from syncer.sync import deleting
+from syncer.sync import containers, deleting, holding
 from syncer.sync.attempt import Attempt
 from syncer.sync.outcome import SUPERSEDED, Outcome, Retry
 
@@ -52,11 +52,20 @@ async def _delete(attempt: Attempt, cause: Cause) -> Outcome | None:
     assert live is not None
     if attempt.claim is Claim.UNMARKED:
         return Outcome(_NOT_OURS)
-    proposal = Proposal(record.key, live, cause, desired.policy.spec, attempt.deletion, desired)
+    key, deletion = record.key, attempt.deletion
+    resource = desired.recipe.resource
+    if (
+        deletion
+        and deletion.version
+        and await containers.lost_with_either(place, key, resource, live, deletion)
+    ):
+        deletion = deletion.as_accident()
+    proposal = Proposal(key, live, cause, desired.policy.spec, deletion, desired, desired.source)
     verdict = await deleting.judge(proposal, place.link, place.host.link)
+    if verdict is STILL_RUNNING:
+        return await holding.wait_for_end(place, record, attempt.writer, STILL_RUNNING)
     if isinstance(verdict, Status):
-        # The watch tells when a Job has finished, unless it has lost our label.
-        return Outcome(verdict, Retry.NEVER if record.copy else Retry.BACKOFF)
+        return Outcome(verdict)
     assert isinstance(verdict, Delete)
     if record.want != desired:
         return SUPERSEDED

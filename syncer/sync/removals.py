@@ -17,6 +17,7 @@ from syncer.kube.queue import Urgency
 from syncer.kube.waiting import Background, Signal
 from syncer.plan import holds
 from syncer.plan.kinds import table
+from syncer.plan.kinds.runs import Run
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.policy import Policy
 from syncer.plan.render import Desired
@@ -65,10 +66,8 @@ class Removals:
     ) -> Outcome:
         """One pass over a copy of one of our policies that is no longer wanted."""
         assert record.copy is not None
-        removal, remover = (
-            self._removal(record),
-            Remover(self._place, record, resource, why, policy),
-        )
+        removal = self._removal(record)
+        remover = Remover(self._place, record, resource, why, policy)
         if record.copy.held_by is not None:
             removal.tried = True
             return Outcome(terminating(record.copy))
@@ -187,12 +186,11 @@ class Removals:
         return [(record, each) for record, each in found if record and record.removal is each]
 
     def _has_finished(self, record: Record) -> bool:
-        """A Job or a Pod, on the member or on the host."""
-        deletion, run = (
-            self._place.history.deletions.get(record.key),
-            record.copy and record.copy.run,
-        )
-        return bool((deletion and deletion.finished) or (run and run.finished))
+        """A Job or a Pod that has, or that goes only once it has."""
+        run = record.copy.run if record.copy else None
+        if deletion := holding.deletion_of(self._place, record):
+            return deletion.finished or bool(run and run.finished)
+        return run not in (None, Run.SUSPENDED)
 
     def _is_routine(self, record: Record) -> bool:
         """It cannot be an accident, so it is never held with its batch."""

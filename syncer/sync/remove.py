@@ -1,26 +1,27 @@
 """Deletes or releases one copy, once it has every proof. An error is never evidence of absence."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from syncer.api import marks
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
-from syncer.api.policy import FOLLOWABLE
 from syncer.kube.errors import ApiError, KubeError
+from syncer.plan.authorship import OUR_MANAGER
 from syncer.plan.kinds import table
 from syncer.plan.kinds.runs import Run
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import Blocked
 from syncer.plan.policy import Policy
-from syncer.plan.protection import STILL_RUNNING, Cause, Delete, Proposal, Release, Verdict
+from syncer.plan.protection import STILL_RUNNING, Cause, Delete, Proposal, Release, Verdict, in_use
 from syncer.plan.render import Desired
 from syncer.plan.selection import GONE
 from syncer.plan.source import read_source
 from syncer.plan.states import Problem, State, Status, pending
-from syncer.sync import containers, deleting, occupants
-from syncer.sync.holding import deletion_of
+from syncer.sync import containers, deleting, holding, occupants
 from syncer.sync.ledger import Record
+from syncer.sync.namespaces import was_created_by_us
 from syncer.sync.outcome import NOTHING, SUPERSEDED, Outcome, Retry
 from syncer.sync.workplace import Workplace
 from syncer.sync.writer import Writer
@@ -30,6 +31,7 @@ WOULD_RELEASE = Status(State.PENDING, "WouldRelease", "it is no longer wanted, a
 
 # What `Remover.run` returns once the member has accepted the delete or the release.
 REMOVED = Outcome(pending("Removed", "waiting for the member to show that it has gone"))
+_RELEASED_BY = f"{OUR_MANAGER}-released"
 
 
 async def release(writer: Writer, live: Obj) -> None:
@@ -37,6 +39,12 @@ async def release(writer: Writer, live: Obj) -> None:
         "labels": marks.without_marks(labels_of(live)),
         "annotations": marks.without_marks(annotations_of(live)),
     }
+    if was_created_by_us(writer.key, live):
+        # Or it would pass for a namespace that we made to hold copies, and be taken over again.
+        metadata["managedFields"] = [
+            entry | {"manager": _RELEASED_BY} if entry["manager"] == OUR_MANAGER else entry
+            for entry in metadata["managedFields"]
+        ]
     await writer.replace(live | {"metadata": metadata})
 
 
@@ -63,10 +71,10 @@ class Remover:
         verdict = await self.judge(
             live, Cause.SOURCE_GONE if self.why is GONE else Cause.UNSELECTED
         )
+        if verdict is STILL_RUNNING:
+            return await holding.wait_for_end(self.place, self.record, self.writer, STILL_RUNNING)
         if isinstance(verdict, Status):
-            # The watch tells when a Job has finished, unless it has lost our label.
-            watched = verdict is STILL_RUNNING and marks.OWNER in labels_of(live)
-            return Outcome(verdict, Retry.NEVER if watched else Retry.BACKOFF)
+            return Outcome(verdict, Retry.BACKOFF)
         if self.place.settings.preview:
             return Outcome(WOULD_RELEASE if isinstance(verdict, Release) else WOULD_DELETE)
         # The checks took time, and the record hears of a change later than the cache does.
@@ -116,11 +124,17 @@ class Remover:
     async def judge(self, live: Obj, cause: Cause) -> Verdict:
         if self.why.releases:
             return Release()
-        place, spec = self.place, self.policy.spec if self.policy else None
-        proposal = Proposal(self.record.key, live, cause, spec, deletion_of(place, self.record))
-        verdict = await deleting.judge(proposal, place.link, place.host.link)
-        if isinstance(verdict, Delete) and (user := await self._user()):
-            return Status(State.HELD, "InUse", f"{user} still uses it; it goes once nothing does.")
+        place, key, spec = self.place, self.record.key, self.policy.spec if self.policy else None
+        deletion, source = holding.deletion_of(place, self.record), place.host.cached(key)
+        proposal = Proposal(key, live, cause, spec, deletion, source=source)
+        verdict = await deleting.judge(proposal, place.link, place.host.link, _finishing(place))
+        followed = self.policy and key.kind in self.policy.followed and self.why is not GONE
+        if (
+            isinstance(verdict, Delete)
+            and followed
+            and (pod := await occupants.pod_using(place.link, key))
+        ):
+            return in_use(f"pod {pod}")
         return verdict
 
     async def carry_out(self, live: Obj, verdict: Delete | Release) -> None:
@@ -134,36 +148,6 @@ class Remover:
             self.place.journal.wrote(
                 "delete", "deleted", key, "prune", cascade=verdict.cascade, **details
             )
-
-    async def _user(self) -> str | None:
-        """What on the member would break without this copy, for a while."""
-        place, key = self.place, self.record.key
-        followed = self.policy and key.kind in self.policy.followed and self.why is not GONE
-        if followed and (pod := await occupants.pod_using(place.link, key)):
-            return f"pod {pod}"
-        # A Helm hook's account and configuration are cleaned up on the host together with its Job.
-        for other in self._left_to_finish() if key.kind in FOLLOWABLE else ():
-            if await occupants.refers_to(place.link, other, key):
-                return str(other)
-        return None
-
-    def _left_to_finish(self) -> list[Key]:
-        """The Jobs and Pods in this namespace that still run here, but no longer on the host."""
-
-        def outlasts_its_source(record: Record) -> bool:
-            if deletion := deletion_of(self.place, record):
-                return deletion.finished
-            want = record.want
-            return isinstance(want, Skip) or (isinstance(want, Desired) and not want.recipe.creates)
-
-        kinds = (kind for kind, row in table.TABLE.items() if row.run)
-        records = (record for kind in kinds for record in self.place.ledger.of_kind(kind))
-        return [
-            record.key
-            for record in records
-            if record.key.namespace == self.record.key.namespace
-            and (record.copy and record.copy.run is Run.RUNNING and outlasts_its_source(record))
-        ]
 
     def _is_ours(self, live: Obj) -> bool:
         return marks.is_copy_of(self.place.settings.owner, self.record.key, live)
@@ -199,9 +183,25 @@ class Remover:
         place, key = self.place, self.record.key
         if self.why is not GONE:
             return await containers.lost_with_namespace(place, key, None)
-        since = containers.last_known_to_exist(live, deletion_of(place, self.record))
-        lost = await containers.lost_with_namespace(place, key, since)
-        return lost or await containers.lost_with_kind(place, key, self.resource, since)
+        deletion = holding.deletion_of(place, self.record)
+        return await containers.lost_with_either(place, key, self.resource, live, deletion)
+
+
+def _finishing(place: Workplace) -> Iterator[Key]:
+    """The Jobs and Pods that have yet to finish on the member, but have on the host."""
+    for kind in (kind for kind, row in table.TABLE.items() if row.run):
+        for record in place.ledger.of_kind(kind):
+            want, run = record.want, record.copy.run if record.copy else None
+            ended = isinstance(want, Skip) or (
+                isinstance(want, Desired) and not want.recipe.creates
+            )
+            deletion = holding.deletion_of(place, record)
+            if (
+                run
+                and not run.finished
+                and (deletion.finished if deletion else ended and run is Run.RUNNING)
+            ):
+                yield record.key
 
 
 def _no_fresh_list(kind: str) -> str:

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 
 import structlog
 
+from syncer.api.objects import Key
 from syncer.inputs.snapshot import MemberSetup
 from syncer.kube.link import Identity
 from syncer.kube.waiting import Background
+from syncer.plan.deletion import Deletion
 from syncer.plan.selection import Selector, Target
 from syncer.plan.states import Problem
 from syncer.sync import identity
@@ -34,12 +36,18 @@ class Roster:
         for name in list(self.members):
             kept = now.get(name)
             if not kept or kept.credentials is not before[name].credentials:
-                self.members.pop(name).stop()
+                (member := self.members.pop(name)).stop()
+                member.place.history.unattended.update(record.key for record in member.ledger)
         changed: set[str] = set()
         for name, setup in now.items():
             target = selector.target(name, setup.resource.metadata.labels)
             changed |= self._set_up(setup, before.get(name), target)
         return changed
+
+    def note_for_unattended(self, key: Key, deletion: Deletion) -> None:
+        for history in self._histories.values():
+            if key in history.unattended:
+                history.note(key, deletion)
 
     def refuse_duplicates(self, member: Member, found: Identity) -> None:
         # One that is finishing its last writes must not push out its successor.
@@ -72,6 +80,7 @@ class Roster:
         member = self.members.get(name)
         if member is None:
             member = Member(self._fleet, resource, setup.credentials, target, self._histories[name])
+            member.place.history.unattended.clear()
             self.members[name] = member
             run = self._run(member, after=self._running.get(name))
             self._running[name] = self._tasks.create_task(run)

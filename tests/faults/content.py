@@ -58,7 +58,9 @@ def mark(obj, name, where="annotations"):
 
 
 def hold_reason(obj):
-    return json.loads(mark(obj, "held") or "{}").get("reason")
+    """On a Job that is left to finish, the mark only records the host's delete."""
+    reason = json.loads(mark(obj, "held") or "{}").get("reason")
+    return None if reason == "StillRunning" else reason
 
 
 def is_terminating(obj):

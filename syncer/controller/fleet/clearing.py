@@ -20,9 +20,17 @@ from syncer.controller.session import Session
 from syncer.guard.lifting import find_guards, lift
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.link import Link
-from syncer.plan.holds import read_hold
+from syncer.plan.holds import stored_deletion
 from syncer.plan.kinds import table
-from syncer.plan.protection import Cause, Delete, Proposal, Release, makes_claims, objection
+from syncer.plan.protection import (
+    STILL_RUNNING,
+    Cause,
+    Delete,
+    Proposal,
+    Release,
+    makes_claims,
+    objection,
+)
 from syncer.plan.states import Status
 from syncer.sync import deleting
 from syncer.sync.remove import release
@@ -67,6 +75,8 @@ class Clearing:
     link: Link
     namespaces: set[str]
     at_once: int
+    # The Jobs and Pods that are released because they still run.
+    _spared: set[Key] = field(default_factory=set)
 
     async def survey(self, choice: Choice) -> Plan:
         name, plan = self.link.client.name, Plan()
@@ -171,7 +181,11 @@ class Clearing:
 
     async def _judge(self, step: Step, live: Obj) -> Delete | None:
         """No controller will come back for it, so what cannot be deleted now is released."""
-        verdict = await deleting.judge(_proposal(step.key, live), self.link)
+        verdict = await deleting.judge(
+            _proposal(step.key, live), self.link, None, list(self._spared)
+        )
+        if verdict is STILL_RUNNING:
+            self._spared.add(step.key)
         step.reason = verdict.message if isinstance(verdict, Status) else verdict.note
         if isinstance(verdict, Delete):
             return verdict
@@ -180,8 +194,7 @@ class Clearing:
 
 
 def _proposal(key: Key, live: Obj) -> Proposal:
-    mark = annotations_of(live).get(marks.HELD)
-    return Proposal(key, live, Cause.COMMAND, deletion=read_hold(mark).deletion if mark else None)
+    return Proposal(key, live, Cause.COMMAND, deletion=stored_deletion(live))
 
 
 def _step(member: str, resource: Resource, key: Key, obj: Obj, choice: Choice) -> Step | None:

@@ -18,6 +18,7 @@ from syncer.controller.survey.unified import unified
 from syncer.kube.errors import ApiError, KubeError
 from syncer.plan.content import changed_paths, comparable
 from syncer.plan.copy import read_copy
+from syncer.plan.holds import stored_deletion
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import WAITING_FOR_HOST
 from syncer.plan.protection import Cause, Proposal, objection
@@ -27,6 +28,7 @@ from syncer.plan.states import State, Status
 from syncer.sync.admission import plan_update, update_body
 from syncer.sync.ledger import Record
 from syncer.sync.member import Member
+from syncer.sync.recreate import names_fields
 from syncer.sync.writer import Writer, subresources_for
 
 
@@ -158,14 +160,15 @@ async def _update(change: Change, member: Member, want: Desired, status: Status)
     copy = read_copy(live, writer.resource, local)
     result: Obj = want.to_replace(copy)
     try:
-        result = update_body(
-            want, copy, live, (await plan_update(writer, want, live, copy)).admitted
-        )
+        update = await plan_update(writer, want, live, copy)
+        result = update_body(want, copy, update.admitted, update.values)
         first, second = [await writer.replace(result, dry_run=True) for _ in range(2)]
     except ApiError as error:
         drifted = status.state is State.DRIFTED
         cause = Cause.DRIFT if drifted else Cause.HOST_CHANGE
-        proposal = Proposal(key, live, cause, want.policy.spec, successor=want)
+        proposal = Proposal(
+            key, live, cause, want.policy.spec, stored_deletion(live), want, want.source
+        )
         if not (error.code == 422 and subresources_for(writer.resource, live, result)):
             notes.append(_refusal(error, recreates=objection(proposal) is None))
     else:
@@ -185,8 +188,8 @@ def _refusal(error: ApiError, *, recreates: bool) -> str:
     if error.code == 409:
         return "It was changed again while it was being compared."
     note = f"The member refuses this update. {error}"
-    if error.code == 422 and recreates:
-        note += " If it accepts a new object, the copy is deleted and made again."
+    if names_fields(error) and recreates:
+        note += " If that is safe and it accepts a new object, the copy is deleted and made again."
     return note
 
 

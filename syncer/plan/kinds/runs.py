@@ -9,12 +9,14 @@ from syncer.api.objects import Obj, dig
 class Run(Enum):
     # Deleting it now would cut its work short.
     RUNNING = auto()
+    # By its author, or by a queue on the member until it is its turn.
+    SUSPENDED = auto()
     SUCCEEDED = auto()
     FAILED = auto()
 
     @property
     def finished(self) -> bool:
-        return self is not Run.RUNNING
+        return self in (Run.SUCCEEDED, Run.FAILED)
 
 
 # None for an object that is not on its way to an end.
@@ -28,7 +30,7 @@ def job(obj: Obj) -> Run | None:
         return Run.SUCCEEDED
     if "Failed" in met:
         return Run.FAILED
-    return None if dig(obj, "spec", "suspend") else Run.RUNNING
+    return Run.SUSPENDED if dig(obj, "spec", "suspend") else Run.RUNNING
 
 
 def pod(obj: Obj) -> Run | None:

@@ -3,7 +3,7 @@
 import pytest
 
 from syncer.api import marks
-from tests.e2e.kinds.samples import claim, database, having, owned_claim, pods_of, uid
+from tests.e2e.kinds.samples import claim, database, having, noted, owned_claim, pods_of, uid
 from tests.support.objects import configmap, crd, custom, deployment, policy, service
 from tests.support.waiting import eventually
 
@@ -129,6 +129,58 @@ def test_a_claim_that_only_the_member_has_holds_the_removal_unless_allowed(scene
     assert stands(member, "data-db-0", before)
 
 
+def test_one_edit_that_unselects_a_claim_and_withdraws_allow_delete_keeps_it(scene):
+    source = claim("data")
+    source["metadata"]["annotations"] = {marks.ALLOW_DELETE: "true"}
+    scene.host.create(source)
+    scene.select("pvc")
+    before = eventually(lambda: uid(scene.member, "pvc", "data"))
+
+    scene.host.patch("pvc", "data", noted({marks.ALLOW_DELETE: None, marks.SKIP: "true"}))
+
+    scene.wait()
+    assert stands(scene.member, "data", before)
+
+
+def test_scaling_is_not_undone_where_that_would_delete_a_claim(scene):
+    host, member = scene.host, scene.member
+    retention = {"whenScaled": "Delete"}
+    host.create(having(database(), persistentVolumeClaimRetentionPolicy=retention))
+    scene.select("sts")
+    scene.wait(Synced=1)
+
+    member.scale("sts", "db", 3)
+    scene.warning("WouldLoseClaim")
+    host.patch("sts", "db", {"metadata": {"labels": {"tier": "gold"}}})
+    scene.stage.settle()
+    assert member.get("sts", "db")["spec"]["replicas"] == 3
+
+    # What the host itself scales away goes.
+    for replicas in (4, 1):
+        host.scale("sts", "db", replicas)
+        eventually(lambda: member.get("sts", "db")["spec"]["replicas"], equals=replicas)
+
+
+def test_a_namespace_that_was_restored_is_no_proof_that_a_claim_may_go(scene):
+    host, member = scene.host, scene.member
+    host.create(database())
+    scene.select("sts")
+    _, before = owned_claim(host), owned_claim(member)
+    scene.select("sts", suspend=True)
+    scene.wait(Suspended=1)
+    host.delete("sts", "db")
+    host.kubectl("delete", "namespace", scene.name)
+    host.ensure_namespace()
+    host.create(database("2Gi"))
+    scene.stage.settle()
+
+    scene.select("sts")
+
+    eventually(lambda: "2Gi" in str(member.get("sts", "db")["spec"]))
+    assert scene.stage.run.wait_log("recreate", policy=scene.name)["cascade"] == "Orphan"
+    assert stands(member, "data-db-0", before)
+
+
 def test_unseen_changes_and_prune_leave_the_claim(world, host, member, namespace):
     host.create(database())
     host.create(configmap("other"))
@@ -164,3 +216,19 @@ def test_a_set_stays_while_we_may_not_look_for_its_claims(world, host, member, n
 
     member.grant(["list"], ["persistentvolumeclaims"], namespace=namespace)
     eventually(lambda: member.find("sts", "db"), equals=None)
+
+
+def test_an_owner_that_we_may_not_list_hides_no_other_claim(world, host, member, namespace):
+    member.ensure_namespace()
+    member.restrict_syncer()
+    member.grant(["*"], ["deployments"], namespace=namespace)
+    member.grant(["list"], ["persistentvolumeclaims"], namespace=namespace)
+    host.create(deployment("web", replicas=0))
+    run = world.start("-n", namespace, "--kinds", "deploy")
+    run.wait_copies(Synced=1)
+    member.create(owned_by(member.create(configmap("theirs")), claim("a-first")))
+    member.create(owned_by(member.get("deploy", "web"), claim("data")))
+
+    host.delete("deploy", "web")
+
+    run.wait_log("/data", reason="OwnsClaim")

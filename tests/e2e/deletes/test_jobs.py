@@ -1,7 +1,8 @@
 """A source's life is mirrored whole: what is replaced is replaced, and what runs may finish."""
 
-from tests.e2e.kinds.samples import job, pod, pod_spec, uid
-from tests.support.objects import configmap, deployment
+from syncer.api import marks
+from tests.e2e.kinds.samples import RBAC, job, noted, pod, pod_spec, uid
+from tests.support.objects import build, configmap, deployment, member_cluster, policy
 from tests.support.waiting import eventually
 
 
@@ -30,21 +31,27 @@ def replace(site, obj):
 def test_a_job_cleaned_up_on_the_host_finishes_on_the_member(scene):
     host, member = scene.host, scene.member
     uses_script = {"spec": pod_spec() | {"volumes": [{"name": "s", "configMap": {"name": "s"}}]}}
+    uses_script["spec"]["serviceAccountName"] = "s"
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "s"}
+    subjects = [{"kind": "ServiceAccount", "name": "s", "namespace": scene.name}]
+    host.create(build(RBAC, "Role", "s"))
+    host.create(build(RBAC, "RoleBinding", "s", roleRef=role, subjects=subjects))
     host.create(configmap("s"))
     host.create(held_job("slow", template=uses_script))
     for name in ("broken", "done", "cancelled"):
         host.create(held_job(name))
-    scene.select("job", "cm")
-    scene.wait(Synced=5)
+    scene.select("job", "cm", "role", "rolebinding")
+    scene.wait(Synced=7)
     end(member, "broken", "Failed")
     end(member, "done")
     for name in ("slow", "broken", "done"):
         end(host, name)
 
     remove(host, "job", "")
-    remove(host, "cm", "s")
+    for kind in ("cm", "role", "rolebinding"):
+        remove(host, kind, "s")
 
-    scene.wait(Pending=1, Held=2)
+    scene.wait(Pending=1, Held=4)
     assert scene.copies("job") == {"slow", "broken"} and scene.copies() == {"s"}
     assert scene.warning("RunFailed")["object"].endswith("/broken")
     end(member, "slow")
@@ -130,16 +137,71 @@ def test_a_failed_job_is_replaced_once_its_source_is_back_even_after_a_restart(
     run.stop()
     before = uid(member, "job", "hook")
 
-    host.create(held_job("hook"))
+    host.create(held_job("hook") | {"metadata": {"name": "hook", "labels": {"chart": "2"}}})
     world.once(*flags)
 
     assert uid(member, "job", "hook") != before
 
 
+def test_a_restart_forgets_neither_the_run_under_way_nor_the_next(world, host, member, namespace):
+    host.create(held_job("hook"))
+    flags = "-n", namespace, "--kinds", "job", "--on-immutable", "Recreate"
+    run = world.start(*flags)
+    before = eventually(lambda: uid(member, "job", "hook"))
+    end(host, "hook")
+    replace(host, held_job("hook", template={"spec": pod_spec("example.com/app:2")}))
+    eventually(lambda: member.get("job", "hook")["metadata"]["annotations"][marks.HELD])
+    run.stop()
+
+    assert "Pending (StillRunning)" in world.once(*flags, "--timeout", "3", expect=1).stdout
+    assert uid(member, "job", "hook") == before
+    end(member, "hook")
+    world.once(*flags[:4])
+    assert "app:2" in str(member.get("job", "hook")["spec"])
+
+
+def test_a_job_replaced_while_the_member_has_no_credentials_runs_again(world, host, member):
+    host.create(held_job("hook"))
+    jobs, edge = policy(world.namespace, ["job", "cm"]), member_cluster(member)
+    run = world.start("--config", world.config(jobs, edge), members=[])
+    before = eventually(lambda: uid(member, "job", "hook"))
+    world.config(jobs, edge | {"spec": {"kubeconfig": {"path": "missing.yaml"}}})
+    run.wait_log(reason="BadKubeconfig")
+
+    replace(host, held_job("hook"))
+    world.config(jobs, edge)
+
+    eventually(lambda: uid(member, "job", "hook") != before)
+
+
+def test_a_mark_written_on_the_member_cancels_no_job(scene):
+    scene.host.create(held_job("migrate"))
+    scene.select("job")
+    scene.wait(Synced=1)
+    mark = '{"reason":"DeleteLimit","since":"2026-01-02T03:04:05Z","cascade":"Background"}'
+    scene.member.patch("job", "migrate", noted({marks.HELD: mark}))
+    scene.wait(Pending=1)
+    assert scene.deletes() == []
+
+
+def test_a_cron_job_that_is_no_longer_selected_leaves_its_running_job(scene):
+    spec = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job("any")["spec"]}}
+    scene.host.create(build("batch/v1", "CronJob", "nightly", spec=spec))
+    scene.select("cronjob")
+    scene.wait(Synced=1)
+    scene.member.kubectl("-n", scene.name, "create", "job", "now", "--from=cronjob/nightly")
+
+    scene.host.patch("cronjob", "nightly", noted({marks.SKIP: "true"}))
+
+    scene.wait_gone("cronjob", "nightly")
+    assert "ownerReferences" not in scene.member.get("job", "now")["metadata"]
+
+
 def test_neither_a_restart_nor_prune_cuts_a_job_short(world, host, member, namespace):
     for name in ("slow", "broken"):
         host.create(held_job(name))
-    flags = "-n", namespace, "--kinds", "job"
+    # They go only once they have finished, so even this limit holds none of them.
+    flags = "-n", namespace, "--kinds", "job", "--delete-limit", "0"
     world.once(*flags)
     end(member, "broken", "Failed")
     remove(host, "job", "")

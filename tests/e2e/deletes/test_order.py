@@ -169,3 +169,9 @@ def test_a_namespace_that_we_made_is_taken_over_and_the_members_own_is_not(scene
     scene.wait(Synced=2, Conflict=1)
     assert marks.OWNER in scene.member.get("ns", scene.name)["metadata"]["labels"]
     assert "remove" not in scene.warning("NotOurs")["event"].lower()
+
+    # Once released it is the member's, although we made it.
+    scene.host.patch("ns", scene.name, {"metadata": {"annotations": {marks.SKIP: "true"}}})
+    scene.wait(Synced=1, Conflict=1)
+    scene.host.patch("ns", scene.name, {"metadata": {"annotations": {marks.SKIP: None}}})
+    scene.wait(Synced=1, Conflict=2)

@@ -151,11 +151,15 @@ def test_a_controller_syncs_through_a_joined_credential_until_unjoin(
 def test_under_a_guard_and_narrow_rights_unjoin_spares_claims_and_running_jobs(
     world, hub, member, namespace, installed, syncer
 ):
-    narrowed = "-n", namespace, "--kinds", "sts,job", "--guard", "Deny"
+    narrowed = "-n", namespace, "--kinds", "sts,job,cm", "--guard", "Deny"
     syncer("join", "edge", *as_admin(member), *narrowed)
-    for source in (database(), job("migrate"), job("paused", suspend=True)):
+    migrate = job("migrate")
+    migrate["spec"]["template"]["spec"]["volumes"] = [
+        {"name": "s", "configMap": {"name": "script"}}
+    ]
+    for source in (database(), configmap("script"), migrate, job("paused", suspend=True)):
         hub.create(source)
-    hub.create(policy(namespace, ["sts", "job"], guard="Deny"))
+    hub.create(policy(namespace, ["sts", "job", "cm"], guard="Deny"))
     run = world.start(**installed)
     before = owned_claim(member)
     wait_guarded(member, "sts", "db")
@@ -175,6 +179,7 @@ def test_under_a_guard_and_narrow_rights_unjoin_spares_claims_and_running_jobs(
     claim = member.get("pvc", "data-db-0")["metadata"]
     assert claim["uid"] == before and "ownerReferences" not in claim
     assert marks.OWNER not in member.get("job", "migrate")["metadata"]["labels"]
+    assert "labels" not in member.get("cm", "script")["metadata"]
 
 
 def test_narrowed_rights_are_enough_and_follow_each_join(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.kinds.samples import job, pod, uid
+from tests.e2e.kinds.samples import job, noted, pod, stateful_set, uid
 from tests.support.objects import build, configmap, crd, custom, deployment, policy, service
 from tests.support.waiting import eventually
 
@@ -91,6 +91,47 @@ def test_it_outlasts_repairs_host_changes_and_restarts(world, host, member, name
     assert member.get("svc", "gate")["spec"]["loadBalancerClass"] == CLASS
     assert member.writes(verb="delete") == []
     run.stop()
+
+
+def test_a_host_change_gets_what_a_new_copy_would(world, host, member, namespace, webhooks):
+    def on_create(obj):
+        if obj["kind"] == "StatefulSet":
+            obj["metadata"]["annotations"].setdefault("example.com/scheme", "internal")
+            template = obj["spec"]["template"]["spec"]
+            template["containers"][0]["image"] = f"mirror.{template['containers'][0]['image']}"
+            template.setdefault("tolerations", []).append(TOLERATION)
+
+    def always(obj):
+        if obj["kind"] == "StatefulSet" and "inject" in obj["metadata"]["annotations"]:
+            containers = obj["spec"]["template"]["spec"]["containers"]
+            containers += [SIDECAR] if len(containers) == 1 else []
+
+    def pod_template():
+        return member.get("sts", "db")["spec"]["template"]["spec"]
+
+    webhooks.mutating(member, on_create, resources=["statefulsets"], operations=["CREATE"])
+    webhooks.mutating(member, always, resources=["statefulsets"])
+    notes = {"inject": "yes", "example.com/scheme": "public"}
+    host.create(stateful_set("db", replicas=0) | {"metadata": {"name": "db", "annotations": notes}})
+    flags = "-n", namespace, "--kinds", "sts"
+    world.once(*flags)
+    assert len(pod_template()["containers"]) == 2
+
+    gpu = {"key": "gpu", "operator": "Exists"}
+    changed = {"containers": [{"name": "app", "image": "app:2"}], "tolerations": [gpu]}
+    host.patch("sts", "db", noted(dict.fromkeys(notes)) | {"spec": {"template": {"spec": changed}}})
+    world.once(*flags)
+    assert [each["image"] for each in pod_template()["containers"]] == ["mirror.app:2"]
+    assert pod_template()["tolerations"] == [gpu, TOLERATION]
+    assert member.get("sts", "db")["metadata"]["annotations"]["example.com/scheme"] == "internal"
+
+    # With no room for a trial, a value that only we have written is left as admission made it.
+    quota = build("v1", "ResourceQuota", "full", spec={"hard": {"count/statefulsets.apps": "1"}})
+    member.create(quota)
+    eventually(lambda: member.get("ResourceQuota", "full")["status"]["used"])
+    world.once(*flags)
+    assert pod_template()["containers"][0]["image"] == "mirror.app:2"
+    assert pod_template()["tolerations"] == [gpu, TOLERATION]
 
 
 def test_a_pod_is_resized_in_place(world, host, member, namespace):

@@ -90,12 +90,12 @@ def test_a_batch_of_finished_jobs_passes_a_limit_that_is_used_up():
 
 
 def test_the_mark_is_a_stored_format():
-    made = new_hold("DeleteLimit", Deletion(Cascade.ORPHAN, finished=True), NOW, counts=True)
+    made = new_hold("DeleteLimit", Deletion(Cascade.ORPHAN, True, True), NOW, counts=True)
     mark = (
         '{"reason":"DeleteLimit","since":"2026-01-02T03:04:05Z","counts":true,'
-        '"cascade":"Orphan","finished":true}'
+        '"cascade":"Orphan","finished":true,"protected":true}'
     )
-    assert made.mark == mark and read_hold(mark) == made
+    assert made.mark == mark and read_hold(mark) == made and read_hold(mark).deletion.protected
 
 
 @pytest.mark.parametrize(
