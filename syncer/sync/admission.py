@@ -168,7 +168,7 @@ def _is_added(obj: Obj, sent: Obj, field: Field) -> bool:
 
 def _is_atomic(obj: Obj, field: Field) -> bool:
     """Whether the server gives it one manager as a whole, who then owns any part that we name."""
-    any_part = (*field, paths.where(part="any"))
+    any_part: paths.Path = (*field, paths.where(part="any"))
     return paths.lookup(obj, field) is not None and bool(managers_of(obj, any_part))
 
 

@@ -110,9 +110,9 @@ class Convergence(Attempt):
         outcome = await self._look()
         if self.live and self.claim is Claim.OURS and (stored := stored_deletion(self.live)):
             # Anyone on the member can write the mark, so it cancels no Job.
-            deletions = self.place.history.deletions
+            stored = replace(stored, finished=self.copy.run is not None)
             if self.record.want is self.desired:
-                self.deletion = deletions[self.record.key] = replace(stored, finished=True)
+                self.deletion = self.place.history.deletions[self.record.key] = stored
         return outcome
 
     async def _probe(self) -> Outcome | None:

@@ -128,12 +128,7 @@ class Remover:
         deletion, source = holding.deletion_of(place, self.record), place.host.cached(key)
         proposal = Proposal(key, live, cause, spec, deletion, source=source)
         verdict = await deleting.judge(proposal, place.link, place.host.link, _finishing(place))
-        followed = self.policy and key.kind in self.policy.followed and self.why is not GONE
-        if (
-            isinstance(verdict, Delete)
-            and followed
-            and (pod := await occupants.pod_using(place.link, key))
-        ):
+        if isinstance(verdict, Delete) and (pod := await self._pod_using_it()):
             return in_use(f"pod {pod}")
         return verdict
 
@@ -148,6 +143,12 @@ class Remover:
             self.place.journal.wrote(
                 "delete", "deleted", key, "prune", cascade=verdict.cascade, **details
             )
+
+    async def _pod_using_it(self) -> str | None:
+        """A workload's old pods outlive the reference that we followed."""
+        key = self.record.key
+        followed = self.policy and key.kind in self.policy.followed and self.why is not GONE
+        return await occupants.pod_using(self.place.link, key) if followed else None
 
     def _is_ours(self, live: Obj) -> bool:
         return marks.is_copy_of(self.place.settings.owner, self.record.key, live)
@@ -190,18 +191,17 @@ class Remover:
 def _finishing(place: Workplace) -> Iterator[Key]:
     """The Jobs and Pods that have yet to finish on the member, but have on the host."""
     for kind in (kind for kind, row in table.TABLE.items() if row.run):
-        for record in place.ledger.of_kind(kind):
-            want, run = record.want, record.copy.run if record.copy else None
-            ended = isinstance(want, Skip) or (
-                isinstance(want, Desired) and not want.recipe.creates
-            )
-            deletion = holding.deletion_of(place, record)
-            if (
-                run
-                and not run.finished
-                and (deletion.finished if deletion else ended and run is Run.RUNNING)
-            ):
-                yield record.key
+        yield from (each.key for each in place.ledger.of_kind(kind) if _is_finishing(place, each))
+
+
+def _is_finishing(place: Workplace, record: Record) -> bool:
+    want, run = record.want, record.copy.run if record.copy else None
+    if run is None or run.finished:
+        return False
+    if deletion := holding.deletion_of(place, record):
+        return deletion.finished
+    over_on_host = isinstance(want, Skip) or (isinstance(want, Desired) and not want.recipe.creates)
+    return run is Run.RUNNING and over_on_host
 
 
 def _no_fresh_list(kind: str) -> str:

@@ -180,6 +180,7 @@ def test_a_mark_written_on_the_member_cancels_no_job(scene):
     scene.wait(Synced=1)
     mark = '{"reason":"DeleteLimit","since":"2026-01-02T03:04:05Z","cascade":"Background"}'
     scene.member.patch("job", "migrate", noted({marks.HELD: mark}))
+    scene.stage.settle()
     scene.wait(Pending=1)
     assert scene.deletes() == []
 
