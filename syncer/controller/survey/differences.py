@@ -134,7 +134,7 @@ async def _change(preview: Preview, member: Member, record: Record) -> Change | 
         live = await Writer(member.client, resource, key).get()
         if live is None or not preview.shows(key, labels_of(live)):
             return None
-        if action is not Action.HOLD:
+        if action in (Action.DELETE, Action.RELEASE):
             change = replace(change, message=want.rule)
         if action is Action.DELETE:
             content: Obj = {"metadata": {}} | portable(key.kind, live)

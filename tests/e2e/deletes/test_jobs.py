@@ -209,6 +209,7 @@ def test_neither_a_restart_nor_prune_cuts_a_job_short(world, host, member, names
 
     run = world.start(*flags)
     run.wait_log(reason="RunFailed")
+    assert "still running" in world.command("diff", *flags, expect=1).stdout
     assert "still running" in world.command("prune", *flags, "--yes").stdout
     assert [each["metadata"]["name"] for each in member.list("job")] == ["slow"]
 
