@@ -68,6 +68,13 @@ def written_by_user(obj: Obj, path: Sequence[Segment]) -> bool:
     return any(name in authors or _is_among(_TOOLS, name) for name in managers_of(obj, path))
 
 
+def written_by_tool(obj: Obj, path: Sequence[Segment]) -> bool:
+    """Stricter still. What we render has no managedFields, and holds only what users wrote."""
+    if not obj["metadata"].get("managedFields"):
+        return True
+    return any(_is_among(_TOOLS, name) for name in managers_of(obj, path))
+
+
 def makers_of(obj: Obj) -> frozenset[str]:
     """The controllers that both wrote the object and gave it its owners."""
     both = authors_of(obj).intersection(managers_of(obj, ("metadata", "ownerReferences")))
@@ -77,27 +84,30 @@ def makers_of(obj: Obj) -> frozenset[str]:
 def written_back(obj: Obj) -> list[tuple[str, ...]]:
     """The labels and annotations that only controllers set, on an object that another wrote.
 
-    A controller is part of the platform, or is known by its writing the object's status.
+    A controller is part of the platform. For annotations, so is whoever writes the status: that
+    may be a user's script too, and a label is what others select by.
     """
     entries = obj["metadata"].get("managedFields") or ()
     if len(entries) < 2:
         return []
     authors = authors_of(obj)
-    controllers = {
-        name
+    others = [
+        (name, entry.get("fieldsV1") or {})
         for entry in entries
         if (name := entry.get("manager", "")) not in authors and not _is_among(_TOOLS, name)
-        if _is_among(_PLATFORM, name) or (authors and "f:status" in (entry.get("fieldsV1") or ()))
-    }
+    ]
+    platform = {name for name, _ in others if _is_among(_PLATFORM, name)}
+    reporting = {name for name, fields in others if authors and "f:status" in fields}
+    controllers = {"annotations": platform | reporting, "labels": platform}
     found = {
         ("metadata", part, field.removeprefix("f:"))
-        for entry in entries
-        if entry.get("manager", "") in controllers
-        for part in ("annotations", "labels")
-        for field in dig(entry, "fieldsV1", "f:metadata", f"f:{part}") or ()
+        for name, fields in others
+        for part in controllers
+        if name in controllers[part]
+        for field in dig(fields, "f:metadata", f"f:{part}") or ()
         if field != "."
     }
-    return [path for path in sorted(found) if controllers.issuperset(managers_of(obj, path))]
+    return sorted(path for path in found if controllers[path[1]].issuperset(managers_of(obj, path)))
 
 
 def filled_in(live: Obj, sent: Obj, paths: Iterable[Sequence[str]]) -> bool:

@@ -6,6 +6,7 @@ from syncer.api.catalog import Resource
 from syncer.api.objects import Key, dig
 from syncer.plan.kinds import table
 from syncer.plan.paths import Path, Unless
+from syncer.plan.render import Recipe
 from syncer.plan.selection import HostView, Selector, Target
 from syncer.plan.source import Source
 
@@ -27,6 +28,12 @@ def scaled_path(resource: Resource, autoscalers: list[Source], host: HostView) -
         return path
     # It neither chooses 0 nor leaves it, so a 0 is a host change or drift.
     return *path[:-1], Unless(str(path[-1]), 0, changeable=True)
+
+
+def keeps_replicas(recipe: Recipe, host: HostView) -> bool:
+    """Whether the count is the member's, by `keepOnMember` or for an autoscaler."""
+    replicas = _replicas_path(recipe.resource, host)
+    return any(tuple(map(str, path)) == replicas[: len(path)] for path in recipe.kept)
 
 
 def _scales_to_zero(autoscaler: Source) -> bool:

@@ -5,7 +5,8 @@ Left to itself, a member's binder gives a claim any volume that fits, and that c
 
 import orjson
 
-from syncer.plan.kinds import table
+from syncer.api.objects import Key
+from syncer.plan.kinds import made, table
 from syncer.plan.kinds.storage import Claim, Pairing, Volume
 from syncer.plan.selection import Selector, Target, Undecided
 from syncer.plan.source import Source
@@ -26,26 +27,63 @@ def volume_for(source: Source, selector: Selector, member: Target) -> Pairing | 
     return None
 
 
+def is_left_free(source: Source, selector: Selector, member: Target) -> bool:
+    """Whether the host's binder gave this volume to a claim that the member will not have."""
+    volume = source.binding
+    if not isinstance(volume, Volume) or not volume.claim or not volume.matched:
+        return False
+    if volume.retired:
+        return True
+    key = volume.claim
+    from_template = _is_made_there(key, selector, member)
+    if not (from_template or selector.may_send(key.kind, key.namespace, member)):
+        return True
+    found = selector.host.relative(*key)
+    if found is None and volume.phase == "Bound":
+        # Either the claim's event is still on the way, or the volume is about to be released.
+        raise Undecided(f"its claim {key} is not on the host")
+    if found and isinstance(found.binding, Claim) and not volume.is_for(key, found.binding):
+        raise Undecided(f"its claim {key} was deleted, and the host has not released it yet")
+    return not (from_template or (found and selector.sends(key, member)))
+
+
+def _is_made_there(claim: Key, selector: Selector, member: Target) -> bool:
+    for key in made.claim_makers(claim):
+        maker = selector.may_send(key.kind, key.namespace, member) and selector.host.relative(*key)
+        if maker and maker.asks_for(claim) and selector.sends(key, member):
+            return True
+    return False
+
+
 def _for_unbound(
     source: Source, claim: Claim, selector: Selector, member: Target
 ) -> Pairing | None:
     choices = []
     for each in selector.host.every(table.VOLUME, ""):
-        if not isinstance(volume := each.binding, Volume) or volume.phase in ("Released", "Failed"):
+        if not isinstance(volume := each.binding, Volume) or volume.retired:
             continue
-        reserved = volume.claim == (source.key.namespace, source.key.name)
+        reserved = volume.is_for(source.key, claim)
         if reserved and claim.terms.size <= volume.terms.size and selector.sends(each.key, member):
             return Pairing(each.key.name, volume.terms.storage_class)
         if claim.could_take(volume, each.labels) and selector.sends(each.key, member):
             choices.append(volume)
-    # Only a binder makes a volume Available. A host without one is not waited for in vain.
-    about_to_bind = len(choices) > 1 or any(each.phase == "Available" for each in choices)
-    if about_to_bind and _binds_at_once(claim, selector):
+    if _has_binder(choices, source.key, selector) and _binds_at_once(claim, selector):
         raise Undecided(
             "the host has not bound it yet, and the member could choose another of the copied"
             " volumes. If this lasts, set its spec.volumeName."
         )
     return None
+
+
+def _has_binder(choices: list[Volume], claim: Key, selector: Selector) -> bool:
+    """A host without one is not waited for in vain."""
+    if any(each.phase == "Available" for each in choices):
+        return True
+    # It may not have got to new volumes yet. The same program gives each namespace this account.
+    return (
+        len(choices) > 1
+        and selector.host.relative(table.ACCOUNT, claim.namespace, "default") is not None
+    )
 
 
 def _binds_at_once(claim: Claim, selector: Selector) -> bool:

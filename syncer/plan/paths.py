@@ -19,10 +19,14 @@ class Where:
     fields: tuple[tuple[str, Any], ...]
 
     def matches(self, item: Any) -> bool:
-        return isinstance(item, dict) and all(item.get(k) == v for k, v in self.fields)
+        return isinstance(item, dict) and all(_frozen(item.get(k)) == v for k, v in self.fields)
 
     def __str__(self) -> str:
         return "[" + ",".join(f"{name}={value}" for name, value in self.fields) + "]"
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def where(**fields: Any) -> Where:
@@ -30,18 +34,19 @@ def where(**fields: Any) -> Where:
 
 
 @dataclass(frozen=True)
-class Others:
-    """The list items whose names fit a glob, except these."""
+class Generated:
+    """The list items named by a glob and five random characters after it, except these."""
 
     pattern: str
     names: frozenset[str]
 
     def matches(self, item: Any) -> bool:
         name = _name(item) or ""
-        return name not in self.names and matches_pattern(self.pattern, name)
+        random = len(name.rpartition("-")[2]) == 5
+        return random and name not in self.names and matches_pattern(self.pattern, name[:-5])
 
     def __str__(self) -> str:
-        return self.pattern
+        return f"{self.pattern}*"
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ class Pointing(Field):
     at: Where
 
 
-Segment = str | Where | Others | Field
+Segment = str | Where | Generated | Field
 Path = tuple[Segment, ...]
 Paths = Sequence[Path]
 
@@ -193,7 +198,7 @@ def _below_field(paths: Paths, name: str, *values: Any) -> list[Path]:
 def _below_item(paths: Paths, index: int, item: Any) -> list[Path]:
     def selects(segment: Segment) -> bool:
         if not isinstance(segment, str):
-            return isinstance(segment, Where | Others) and segment.matches(item)
+            return isinstance(segment, Where | Generated) and segment.matches(item)
         return segment == str(index) or matches_pattern(segment, _name(item) or "")
 
     return [path[1:] for path in paths if selects(path[0])]

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from syncer.api import marks
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.objects import Key
 from syncer.plan.autoscaling import autoscalers_of, scaled_path
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.overrides import RenderError
-from syncer.plan.pairing import volume_for
+from syncer.plan.pairing import is_left_free, volume_for
 from syncer.plan.paths import Path
 from syncer.plan.render import Desired, Recipe, render
-from syncer.plan.selection import Selected, Selector, Target, Unclear, Undecided, check_switches
+from syncer.plan.selection import Selected, Selector, Target, Unclear, Undecided
 from syncer.plan.states import State, Status, pending
 
 
@@ -53,7 +52,6 @@ class Planner:
             if isinstance(selected, Skip):
                 return selected
             policy = selected.policy.name
-            check_switches(selected.source, marks.SWITCHES)
             resource = shared_version(key.kind, self._catalog, served or self._catalog)
             if resource is None:
                 return Blocked(self._not_served(key.kind, served or Catalog()), policy)
@@ -76,6 +74,7 @@ class Planner:
             self._kept(selected, resource, member),
             selected.creates,
             volume_for(source, self.selector, member),
+            is_left_free(source, self.selector, member),
         )
         if source.version != resource.version:
             # Only the host can convert: a body is never relabelled as another version.

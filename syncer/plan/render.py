@@ -13,7 +13,7 @@ import orjson
 
 from syncer.api import marks
 from syncer.api.catalog import Resource
-from syncer.api.objects import Obj
+from syncer.api.objects import Obj, dig
 from syncer.plan import overrides, paths
 from syncer.plan.content import content_of, digest
 from syncer.plan.copy import Copy
@@ -41,6 +41,8 @@ class Recipe:
     creates: bool = True
     # For a claim: the copied volume that it must be bound to.
     volume: Pairing | None = None
+    # For a volume: its claim on the host does not come, so the member chooses one.
+    left_free: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,13 @@ class Desired:
         if "status" in own:
             obj["status"] = own["status"]
         return obj
+
+    def hosts_identifiers(self, copy: Copy) -> list[tuple[str, ...]]:
+        """The local fields in which the copy names what the source names, as a load balancer."""
+        if not (self.source.identifiers and copy.own):
+            return []
+        own = orjson.loads(copy.own).get("fields")
+        return [path for path, value in self.source.identifiers if dig(own, *path) == value]
 
     def was_written_as(self, copy: Copy) -> bool:
         """Whether the copy's `hash` mark shows that the source has not changed since."""
@@ -120,6 +129,8 @@ def _content(source: Source, recipe: Recipe) -> Obj:
     content: Obj = orjson.loads(source.body)
     if recipe.volume:
         content["spec"]["volumeName"] = recipe.volume.name
+    if recipe.left_free:
+        content["spec"].pop("claimRef", None)
     if (replicas := source.instructions.get(marks.REPLICAS)) is not None:
         if not (replicas.isascii() and replicas.isdigit() and len(replicas) < 10):
             raise RenderError(f"the source's {marks.REPLICAS} is not a whole number. Correct it.")

@@ -3,7 +3,6 @@
 "Not known" is the exception `Undecided`, so it cannot be taken for a no. Only a no can delete.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,7 +15,7 @@ from syncer.api.catalog import Catalog
 from syncer.api.objects import Key
 from syncer.plan import overrides
 from syncer.plan.kinds import skips, table
-from syncer.plan.kinds.parents import Parent
+from syncer.plan.kinds.parents import Parent, Proof
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.overrides import RenderError, Resolved
 from syncer.plan.policy import Filter, Matcher, Policy, home
@@ -37,8 +36,8 @@ class Unclear(Undecided):
     """A source's annotation says neither true nor false, and we do not guess."""
 
 
-def check_switches(source: Source, switches: Iterable[str]) -> None:
-    for switch in switches if source.instructions else ():
+def _check_switches(source: Source) -> None:
+    for switch in marks.SWITCHES if source.instructions else ():
         if marks.is_unclear(source.instructions, switch):
             raise Unclear(
                 f'the annotation {switch} on {source.key} is neither "true" nor "false".'
@@ -113,7 +112,7 @@ class Selector:
         source = self.host.source(key)
         if source is None:
             return GONE
-        if source.skip and not source.skip.unless_named:
+        if source.skip and source.skip.outright:
             return source.skip
         if home(key) == self._system_namespace:
             return Skip("it is in syncer's own namespace")
@@ -136,16 +135,20 @@ class Selector:
             return NOT_SELECTED
         if self.matches(policy.excluded, source):
             return Skip(f"policy {policy.name} excludes it")
-        skip = None if any(key.name in rule.spec.names for rule in rules) else source.skip
+        skip = source.skip
+        if skip and skip.unless_named and any(key.name in rule.spec.names for rule in rules):
+            skip = None
         if skip and not skip.keeps_copy:
             return skip
         try:
-            if not (made := self._made_by_member(source, member, chain)):
-                check_switches(source, [marks.SKIP])
+            made = self._made_by_member(source, member, chain)
+            if made and not made.keeps_copy:
+                return made
+            _check_switches(source)
         except Undecided as missing:
             missing.policy = policy.name
             raise
-        return made or Selected(policy, source, not skip)
+        return Selected(policy, source, creates=not (skip or made))
 
     def matches(self, filters: Filter, source: Source) -> bool:
         labels = self.host.namespace_labels
@@ -233,32 +236,62 @@ class Selector:
         self, source: Source, member: Target, chain: tuple[Key, ...]
     ) -> Skip | None:
         key = source.key
-        if makers := table.row(key.kind).makers:
-            for candidate in makers(key):
-                maker = self.host.relative(*candidate)
-                if isinstance(maker, Source) and re.fullmatch(maker.makes or "", key.name):
-                    return skips.MADE_FOR_ANOTHER
+        if self._is_asked_for(key):
+            return skips.MADE_FOR_ANOTHER
         if key in chain:
             return None
-        made = any(self._made_from(each, source, member, (*chain, key)) for each in source.parents)
-        return skips.OWNED if made else None
+        answer = None
+        for link in source.parents:
+            if self._made_from(link, key, member, (*chain, key)):
+                if link.proof is not Proof.GUESS:
+                    return skips.OWNED
+                answer = skips.PERHAPS_OWNED
+        return answer
 
-    def _made_from(
-        self, parent: Parent, child: Source, member: Target, chain: tuple[Key, ...]
-    ) -> bool:
+    def _is_asked_for(self, key: Key) -> bool:
+        makers = table.row(key.kind).makers
+        candidates = list(makers(key)) if makers else []
+        if any((maker := self.host.relative(*each)) and maker.asks_for(key) for each in candidates):
+            return True
+        # Its binding is all that tells such an account from a user's, and may be deleted first.
+        if candidates and key.kind == table.ACCOUNT:
+            namespace = self.host.relative(table.NAMESPACE, "", key.namespace)
+            if namespace and namespace.terminating:
+                raise Undecided(f"the host is deleting namespace {key.namespace}")
+        return False
+
+    def _made_from(self, link: Parent, child: Key, member: Target, chain: tuple[Key, ...]) -> bool:
         """Whether the member will have this parent, and make the child from it."""
-        owner = self.host.relative(parent.kind, child.key.namespace, parent.name)
-        if owner is None and parent.controls:
-            # Either its event is still on the way, or the garbage collector is.
-            raise Undecided(f"its owner {parent.kind}/{parent.name} is not on the host")
-        if not isinstance(owner, Source):
+        parent = _parent(link, child, self.host, member)
+        if not parent:
             # What a pod controls is mostly its own lock or scratch data.
-            return parent.controls and parent.kind == table.POD
-        makes = parent.makes(child.key, owner.authors, owner.makes, owner.references)
-        if not parent.controls and not (makes and member.serves(parent.kind)):
-            return False
-        return bool(
-            owner.skip is skips.OWNED
-            or (makes and self.sends(owner.key, member, chain))
-            or self._made_by_member(owner, member, chain)
-        )
+            return link.controls and link.kind == table.POD
+        if parent.skip is skips.OWNED:
+            return True
+        if parent.has_made(child, link) and self.sends(parent.key, member, chain):
+            return True
+        member_makes_parent = self._made_by_member(parent, member, chain)
+        return bool(member_makes_parent and not member_makes_parent.keeps_copy)
+
+
+def origins(
+    child: Source, host: HostView, member: Target, chain: tuple[Key, ...] = ()
+) -> Iterator[Key]:
+    """The objects from a copy of which the member would make this one, nearest first."""
+    chain = (*chain, child.key)
+    for link in child.parents:
+        if (parent := _parent(link, child.key, host, member)) and parent.key not in chain:
+            if parent.has_made(child.key, link):
+                yield parent.key
+            yield from origins(parent, host, member, chain)
+
+
+def _parent(link: Parent, child: Key, host: HostView, member: Target) -> Source | None:
+    """None if we cannot read it, or if it has no bearing on the child in this member."""
+    if not (link.controls or member.serves(link.kind)):
+        return None
+    parent = host.relative(link.kind, child.namespace, link.name)
+    if parent is None and link.owns:
+        # Either its event is still on the way, or the garbage collector is.
+        raise Undecided(f"its owner {link} is not on the host")
+    return parent if parent and (link.controls or parent.has_made(child, link)) else None

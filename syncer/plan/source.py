@@ -11,7 +11,8 @@ from syncer.plan import paths
 from syncer.plan.authorship import authors_of, written_back, written_by_user
 from syncer.plan.content import content_of, pack
 from syncer.plan.kinds import skips, table
-from syncer.plan.kinds.parents import Parent, is_made_from_owner, parents_of
+from syncer.plan.kinds.made import Made
+from syncer.plan.kinds.parents import Parent, Proof, is_made_from_owner, parents_of
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.kinds.storage import Binding
 from syncer.plan.paths import Path
@@ -34,23 +35,40 @@ class Source:
     skip: Skip | None
     parents: tuple[Parent, ...]
     references: tuple[Key, ...]
-    makes: str | None
+    makes: tuple[Made, ...]
     # What controllers wrote back on the host, beyond the kind's local fields.
     local: tuple[Path, ...] = ()
     binding: Binding | None = None
-    # They change with every new editor, and are only read to tell who made a child.
-    authors: frozenset[str] = field(default=frozenset(), compare=False)
+    # To tell who made a child.
+    authors: frozenset[str] = frozenset()
+    # The values of the kind's `identifiers` that were taken out of the body.
+    identifiers: tuple[tuple[tuple[str, ...], object], ...] = ()
+    # Only for a Namespace.
+    terminating: bool = False
 
-    @property
-    def owner(self) -> tuple[str, str] | None:
-        """The kind and name of the object that it most likely comes from."""
-        return next(((parent.kind, parent.name) for parent in self.parents), None)
+    def asks_for(self, key: Key) -> bool:
+        return any(each.covers(key) for each in self.makes)
+
+    def has_made(self, child: Key, link: Parent) -> bool:
+        """Whether its controller made the child, which names it by this link."""
+        match link.proof:
+            case Proof.NONE:
+                return True
+            case Proof.NAME:
+                return self.asks_for(child)
+            case Proof.NO_OTHER_NAME | Proof.GUESS:
+                return self.asks_for(child) or all(each.kind != child.kind for each in self.makes)
+            case Proof.AUTHOR:
+                by_another = bool(link.makers) and link.makers.isdisjoint(self.authors)
+                return by_another and child not in self.references
+            case Proof.IMPOSSIBLE:
+                return False
 
 
 def read_source(key: Key, version: str, obj: Obj) -> Source:
     row = table.row(key.kind)
     skip = skip_of(key, obj)
-    copyable = skip is None or skip.unless_named
+    copyable = not (skip and skip.outright)
     content, local = _split(key.kind, obj) if copyable else (None, ())
     annotations = annotations_of(obj)
     return Source(
@@ -62,10 +80,16 @@ def read_source(key: Key, version: str, obj: Obj) -> Source:
         skip=skip,
         parents=() if skip is skips.OWNED else parents_of(key.kind, obj),
         references=references_of(key, obj) if copyable else (),
-        makes=row.makes(key, obj) if row.makes else None,
+        makes=tuple(row.makes(key, obj)) if row.makes else (),
         local=local,
         binding=row.binding(obj) if row.binding and copyable else None,
         authors=_shared_authors(authors_of(obj)),
+        identifiers=tuple(
+            (path, value)
+            for path in row.identifiers
+            if (value := dig(obj, *path)) and dig(content, *path) is None
+        ),
+        terminating=key.kind == table.NAMESPACE and "deletionTimestamp" in obj["metadata"],
     )
 
 

@@ -4,15 +4,16 @@ Nothing of a refused spec counts, not even what it selects. So the marks on the 
 what is that policy's, and we read them before another policy writes.
 """
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 from syncer.api import marks
 from syncer.api.objects import Key, annotations_of
+from syncer.plan.autoscaling import keeps_replicas
 from syncer.plan.kinds import table
 from syncer.plan.planner import Blocked
 from syncer.plan.render import Desired
-from syncer.plan.selection import HostView, Undecided
+from syncer.plan.selection import HostView, Undecided, origins
 from syncer.plan.states import QUEUED, State, Status
 from syncer.sync.ledger import Record
 from syncer.sync.member import Member
@@ -59,7 +60,9 @@ class StoppedPolicies:
 
     def _owner(self, member: Member, want: Desired) -> str | None:
         """The member makes the children of a copied owner."""
-        for owner in self._owners(want):
+        for owner in origins(
+            want.source, self.host, replace(member.target, catalog=member.catalog)
+        ):
             if policy := self._look(member, owner):
                 return f"its owner {owner} is a copy of policy {policy}"
         return None
@@ -67,7 +70,7 @@ class StoppedPolicies:
     def _autoscaler(self, member: Member, want: Desired) -> str | None:
         """We would undo each of its decisions."""
         key, recipe = want.source.key, want.recipe
-        if "scale" not in recipe.resource.subresources or table.REPLICAS in recipe.kept:
+        if "scale" not in recipe.resource.subresources or keeps_replicas(recipe, self.host):
             return None
         for other in self._autoscalers(member, key.namespace):
             if policy := self._policy_of(other):
@@ -85,16 +88,6 @@ class StoppedPolicies:
             if policy in self.names:
                 return f"the member's object is marked as a copy of policy {policy}"
         return None
-
-    def _owners(self, want: Desired) -> Iterator[Key]:
-        source, seen = want.source, {want.source.key}
-        while source.owner:
-            kind, name = source.owner
-            owner = self.host.relative(kind, source.key.namespace, name)
-            if not owner or owner.key in seen:
-                return
-            seen.add((source := owner).key)
-            yield owner.key
 
     def _autoscalers(self, member: Member, namespace: str) -> Iterable[Record]:
         for kind in table.AUTOSCALERS:

@@ -22,7 +22,9 @@ def _served(api_version, kind, *, namespaced=True, subresources=()):
 
 _RESOURCES = (
     *(_served("v1", kind) for kind in ("ConfigMap", "Secret", "ServiceAccount", "Pod", "Event")),
+    _served("v1", "Service"),
     _served("v1", "PersistentVolumeClaim"),
+    _served("v1", "PersistentVolume", namespaced=False),
     _served("v1", "Namespace", namespaced=False),
     _served("apps/v1", "Deployment", subresources=["scale"]),
     _served("apps/v1", "StatefulSet", subresources=["scale"]),
@@ -32,6 +34,7 @@ _RESOURCES = (
     _served("autoscaling/v2", "HorizontalPodAutoscaler"),
     _served("networking.k8s.io/v1", "Ingress"),
     _served("rbac.authorization.k8s.io/v1", "ClusterRole", namespaced=False),
+    _served("rbac.authorization.k8s.io/v1", "RoleBinding"),
     _served("example.com/v1", "Widget"),
     _served("example.com/v1", "Gear"),
 )
@@ -75,7 +78,12 @@ class Plan:
         return self._sources.get(key)
 
     def relative(self, kind, namespace, name):
-        return self.source(Key(kind, namespace, name)) if kind in CATALOG.kinds else False
+        if not (resource := CATALOG.preferred(kind)):
+            return False
+        return self.source(Key(kind, namespace if resource.namespaced else "", name))
+
+    def every(self, kind, namespace):
+        return [source for key, source in self._sources.items() if key[:2] == (kind, namespace)]
 
     def namespace_labels(self, name):
         return self.source(Key("Namespace", "", name)).labels

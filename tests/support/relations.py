@@ -3,10 +3,10 @@
 from tests.support.objects import build, deployment
 
 
-def owned_by(owner):
-    """Metadata for an object that `owner` controls."""
+def owned_by(owner, *, controller=True):
+    """Metadata for an object that `owner` controls, or only owns."""
     metadata = owner["metadata"]
-    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": controller}
     reference |= {"name": metadata["name"], "uid": metadata.get("uid", "")}
     return {"ownerReferences": [reference]}
 

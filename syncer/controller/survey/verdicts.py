@@ -22,7 +22,7 @@ def rule_against(engine: Engine, resource: Resource, source: Source) -> str:
     """The rule, if any, that no policy can get past."""
     if table.row(resource.id).never or not resource.syncable:
         return "objects of this kind are never copied"
-    if source.skip and not source.skip.unless_named:
+    if source.skip and source.skip.outright:
         return source.skip.rule
     in_ours = home(source.key) == engine.settings.system_namespace
     return "it is in syncer's own namespace" if in_ours else ""

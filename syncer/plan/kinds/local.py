@@ -4,14 +4,13 @@ Each rule is asked twice. On the source, its answer is what to strip. On the ren
 what to leave to the member. So a rule must also name a field that is absent.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Obj, annotations_of, dig, labels_of
-from syncer.plan.authorship import chosen, managers_of, written_by_user
-from syncer.plan.paths import Others, Path, Pointing, Significant, Unless, where
+from syncer.plan.authorship import chosen, managers_of, written_by_tool, written_by_user
+from syncer.plan.paths import Generated, Path, Pointing, Significant, Unless, where
 
 LocalRule = Callable[[Obj], Iterator[Path]]
 
@@ -66,9 +65,11 @@ OPENSHIFT_PULL_SECRET_REFERENCE = "openshift.io/internal-registry-pull-secret-re
 HOST_GENERATED = "openshift.io/host.generated"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 TOKEN_SECRET = "kubernetes.io/service-account-token"
-# A generated name has only the start of a long account name.
+# A generated name has only the start of an account name that is longer than this.
+_WHOLE_NAME = 47
 _SURE_PREFIX = 30
-_GENERATED_TOKEN = re.compile(r"-token-[a-z0-9]{5}$")
+# A server's random characters never spell a word.
+_RANDOM = frozenset("bcdfghjklmnpqrstvwxz2456789")
 
 
 def notes(*names: str) -> tuple[tuple[str, ...], ...]:
@@ -148,22 +149,26 @@ def pod(obj: Obj) -> Iterator[Path]:
             key=f"node.kubernetes.io/{taint}", effect="NoExecute", tolerationSeconds=300
         )
         yield "spec", "tolerations", default
-    yield "spec", "imagePullSecrets", _pull_secrets(dig(obj, "spec", "serviceAccountName") or "")
+    account = dig(obj, "spec", "serviceAccountName") or "default"
+    yield _generated(obj, ("spec", "imagePullSecrets"), account, "dockercfg")
     yield from _merged_label_keys(obj)
     # Binding overwrites these with the node's, so even a user's value only starts a copy off.
     for pattern in ("topology.kubernetes.io/*", "topology.k8s.io/*"):
-        names = (name for name in labels_of(obj) if matches_pattern(pattern, name))
-        if not any(written_by_user(obj, ("metadata", "labels", name)) for name in names):
-            yield "metadata", "labels", pattern
+        labels = [("metadata", "labels", n) for n in labels_of(obj) if matches_pattern(pattern, n)]
+        added = [path for path in labels if not written_by_user(obj, path)]
+        yield from [("metadata", "labels", pattern)] if added == labels else added
 
 
 def _merged_label_keys(obj: Obj) -> Iterator[Path]:
     """A server adds these to a new Pod's selectors, and refuses a Pod that has them already."""
+    labels = labels_of(obj)
     for at, term in _selecting_terms(obj):
-        selector = (*at, Significant("labelSelector"))
-        for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")):
-            for key in term.get(field) or ():
-                yield *selector, "matchExpressions", where(key=key, operator=operator)
+        expressions = (*at, Significant("labelSelector"), "matchExpressions")
+        for key in filter(labels.__contains__, term.get("matchLabelKeys") or ()):
+            # Whatever the value: the label may have changed, and a user may not repeat this key.
+            yield *expressions, where(key=key, operator="In")
+        for key in filter(labels.__contains__, term.get("mismatchLabelKeys") or ()):
+            yield *expressions, where(key=key, operator="NotIn", values=(labels[key],))
 
 
 def _selecting_terms(obj: Obj) -> Iterator[tuple[Path, Obj]]:
@@ -182,32 +187,45 @@ def _selecting_terms(obj: Obj) -> Iterator[tuple[Path, Obj]]:
 def service_account(obj: Obj) -> Iterator[Path]:
     """The Secrets that a cluster makes for an account are local; those that a user lists travel."""
     account = obj["metadata"].get("name", "")
-    tokens = f"{account[:_SURE_PREFIX]}*-token-*"
-    yield "imagePullSecrets", _pull_secrets(account)
-    yield "secrets", _pull_secrets(account)
-    listed = set()
-    for name in (each.get("name") or "" for each in obj.get("secrets") or ()):
+    yield _generated(obj, ("imagePullSecrets",), account, "dockercfg")
+    yield _generated(obj, ("secrets",), account, "dockercfg")
+    yield _generated(obj, ("secrets",), account, "token")
+    for name in _names(obj, ("secrets",)):
         if not chosen(obj, ("secrets", name)):
             yield "secrets", where(name=name)
-        elif not _GENERATED_TOKEN.search(name):
-            listed.add(name)
-    yield "secrets", Others(tokens, frozenset(listed))
 
 
-def _pull_secrets(account: str) -> str:
-    """The names that OpenShift gives an account's pull secrets."""
-    return f"{account[:_SURE_PREFIX]}*-dockercfg-*"
+def _generated(obj: Obj, at: tuple[str, ...], account: str, purpose: str) -> Path:
+    """The items of a list that are named as a cluster names an account's Secrets."""
+    start = account if len(account) <= _WHOLE_NAME else f"{account[:_SURE_PREFIX]}*"
+    words = (name for name in _names(obj, at) if not _RANDOM.issuperset(name[-5:]))
+    users = frozenset(name for name in words if written_by_tool(obj, (*at, name)))
+    return *at, Generated(f"{start}-{purpose}-", users)
+
+
+def _names(obj: Obj, at: tuple[str, ...]) -> list[str]:
+    return [each.get("name") or "" for each in dig(obj, *at) or ()]
 
 
 def route(obj: Obj) -> Iterator[Path]:
-    host, (note,) = ("spec", "host"), notes(HOST_GENERATED)
     generated = annotations_of(obj).get(HOST_GENERATED) == "true"
-    # The annotation stays when a user replaces the name.
-    renamed = written_by_user(obj, host) and set(managers_of(obj, host)).isdisjoint(
-        managers_of(obj, note)
-    )
-    if not dig(obj, *host) or (generated and not renamed):
-        yield host
+    if not dig(obj, "spec", "host") or (generated and not _is_renamed(obj)):
+        yield "spec", "host"
+
+
+def _is_renamed(route: Obj) -> bool:
+    """The annotation stays when a user replaces the generated name."""
+    metadata, host = route["metadata"], str(route["spec"]["host"])
+    name = metadata.get("name", "").replace(".", "-")
+    if host.startswith(f"{name}-{metadata.get('namespace')}."):
+        return False
+    if not written_by_user(route, ("spec", "host")):
+        return False
+    # What the server fills in has no manager.
+    if not managers_of(route, *notes(HOST_GENERATED)):
+        return True
+    # A client wrote the annotation, so a client may have generated the name, in a form of its own.
+    return metadata.get("generation") != 1 and not host.startswith((f"{name}-", f"{name}."))
 
 
 def claim(obj: Obj) -> Iterator[Path]:
@@ -221,7 +239,7 @@ def ingress(obj: Obj) -> Iterator[Path]:
 
 
 def volume(obj: Obj) -> Iterator[Path]:
-    """Which claim it is for travels, whoever chose it, so that no other can take the volume."""
+    """Which claim it is for travels with that claim, so that no other can take the volume."""
     if not (reference := dig(obj, "spec", "claimRef")):
         yield "spec", "claimRef"
         return

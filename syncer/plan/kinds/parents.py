@@ -4,15 +4,14 @@ An owner reference alone proves little: users set one to have a Job's ConfigMap 
 and some controllers set none.
 """
 
-import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from syncer.api.builtin_kinds import builtin_kind
-from syncer.api.objects import Key, Obj, annotations_of, kind_of
-from syncer.plan.authorship import makers_of
+from syncer.api.objects import Obj, annotations_of, kind_of
+from syncer.plan.authorship import OUR_MANAGER, authors_of, makers_of
 from syncer.plan.kinds import table
 
 
@@ -22,8 +21,14 @@ class Proof(Enum):
     NONE = auto()
     # The parent asks for a child of this name.
     NAME = auto()
+    # The parent asks for no other name, so the child is not a user's duplicate.
+    NO_OTHER_NAME = auto()
+    # The same, but only its shape suggests that the child is one.
+    GUESS = auto()
     # Someone other than the parent's author made the child, and the parent does not depend on it.
     AUTHOR = auto()
+    # Nothing can: that controller makes no such kind.
+    IMPOSSIBLE = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,26 +36,21 @@ class Parent:
     kind: str
     name: str
     proof: Proof
-    # The child names it as its controller.
+    # An owner reference names it, not just an annotation, so the child does not outlive it.
+    owns: bool = True
+    # The child serves this very parent, so a parent that the member makes needs none of the host's.
     controls: bool = False
     # The field managers that made the child.
     makers: frozenset[str] = frozenset()
 
-    def makes(
-        self, child: Key, authors: frozenset[str], names: str | None, needs: tuple[Key, ...]
-    ) -> bool:
-        """Given the parent's authors, the pattern of the names it asks for, and its references."""
-        if self.proof is Proof.NAME:
-            return names is None or bool(re.fullmatch(names, child.name))
-        if self.proof is Proof.AUTHOR:
-            return bool(self.makers) and self.makers.isdisjoint(authors) and child not in needs
-        return True
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}"
 
 
 _SECRET_NOTES = (
-    ("cert-manager.io/certificate-name", table.CERTIFICATE, Proof.NAME),
-    ("service.beta.openshift.io/originating-service-name", "Service", Proof.NONE),
-    ("service.alpha.openshift.io/originating-service-name", "Service", Proof.NONE),
+    ("cert-manager.io/certificate-name", table.CERTIFICATE),
+    ("service.beta.openshift.io/originating-service-name", "Service"),
+    ("service.alpha.openshift.io/originating-service-name", "Service"),
 )
 
 
@@ -62,24 +62,34 @@ def is_made_from_owner(kind: str, obj: Obj) -> bool:
 
 
 def parents_of(kind: str, obj: Obj) -> tuple[Parent, ...]:
-    return (*(_noted(obj) if kind == "Secret" else ()), *_owners(kind, obj))
+    references = obj["metadata"].get("ownerReferences") or ()
+    return (*_noted(kind, obj), *(p for each in references for p in _owning(kind, obj, each)))
 
 
-def _noted(secret: Obj) -> Iterator[Parent]:
-    for note, kind, proof in _SECRET_NOTES:
-        if name := annotations_of(secret).get(note):
-            yield Parent(kind, name, proof)
+def issued_for(kind: str, obj: Obj) -> Parent | None:
+    """What a member's object says it was issued for. A released copy only repeats the host."""
+    return None if authors_of(obj) == {OUR_MANAGER} else next(_noted(kind, obj), None)
 
 
-def _owners(kind: str, obj: Obj) -> Iterator[Parent]:
-    for reference in obj["metadata"].get("ownerReferences") or ():
-        owner, name = sys.intern(kind_of(reference)), reference["name"]
-        controls = bool(reference.get("controller"))
-        # Kubernetes' own controllers make only the kinds in `children`; an operator can make any.
-        by_operator = not builtin_kind(owner) or not (
-            builtin_kind(kind) or table.row(owner).workload
-        )
-        if controls and by_operator:
-            yield Parent(owner, name, Proof.NONE, controls)
-        elif (makers := makers_of(obj)) or controls:
-            yield Parent(owner, name, Proof.AUTHOR, controls, makers)
+def _noted(kind: str, obj: Obj) -> Iterator[Parent]:
+    for note, parent in _SECRET_NOTES if kind == "Secret" else ():
+        if name := annotations_of(obj).get(note):
+            yield Parent(parent, name, Proof.NO_OTHER_NAME, owns=False)
+
+
+def _owning(kind: str, obj: Obj, reference: Obj) -> Iterator[Parent]:
+    owner, name = sys.intern(kind_of(reference)), reference["name"]
+    controls, makers = bool(reference.get("controller")), makers_of(obj)
+    if (kind, owner) == ("Secret", "Service"):
+        yield Parent(owner, name, Proof.NAME)
+        if makers and obj.get("type") == "kubernetes.io/tls":
+            yield Parent(owner, name, Proof.GUESS)
+    if table.row(owner).workload:
+        # It makes only the kinds in `children`. A pod takes a lock without calling itself its
+        # controller.
+        if controls or (makers and owner == table.POD):
+            yield Parent(owner, name, Proof.IMPOSSIBLE, controls=True)
+    elif controls and not (builtin_kind(owner) and builtin_kind(kind)):
+        yield Parent(owner, name, Proof.NONE, controls=True)
+    elif controls or (makers and not builtin_kind(owner)):
+        yield Parent(owner, name, Proof.AUTHOR, controls=controls, makers=makers)

@@ -1,13 +1,14 @@
 """Objects that are not copied, because the member makes its own or must not have the host's."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from syncer.api import marks
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
 from syncer.plan.authorship import by_control_plane
+from syncer.plan.kinds import runs, storage
 from syncer.plan.kinds.local import OPENSHIFT_PULL_SECRET_REFERENCE, TOKEN_SECRET
 
 HELM_RELEASE = "helm.sh/release.v1"
@@ -43,6 +44,11 @@ class Skip:
     # Deleting an existing copy could harm the member or the host, so it is released.
     releases: bool = False
 
+    @property
+    def outright(self) -> bool:
+        """No policy can have a copy of it."""
+        return not (self.unless_named or self.keeps_copy)
+
 
 SkipRule = Callable[[Key, Obj], Skip | None]
 
@@ -53,6 +59,9 @@ MADE_FOR_ANOTHER = Skip(
     "a controller makes it for another object, on the member too", releases=True
 )
 FINISHED = Skip("it has finished on the host", unless_named=True, keeps_copy=True)
+PERHAPS_OWNED = Skip("it looks like what a controller makes from its owner", keeps_copy=True)
+# A copy would be a fresh volume, and a claim on the member would take it with the old data.
+RETIRED = Skip("its claim on the host is gone, and no other may have it", keeps_copy=True)
 
 
 def config_map(key: Key, obj: Obj) -> Skip | None:
@@ -120,18 +129,21 @@ def claim(key: Key, obj: Obj) -> Skip | None:
 
 
 def volume(key: Key, obj: Obj) -> Skip | None:
-    provisioned = "pv.kubernetes.io/provisioned-by" in annotations_of(obj)
-    return Skip("it was provisioned for a claim on the host") if provisioned else None
+    if "pv.kubernetes.io/provisioned-by" in annotations_of(obj):
+        return Skip("it was provisioned for a claim on the host")
+    return RETIRED if storage.volume(obj).retired else None
 
 
 def job(key: Key, obj: Obj) -> Skip | None:
-    conditions = dig(obj, "status", "conditions") or ()
-    ended = (each for each in conditions if each["type"] in ("Complete", "Failed"))
-    return FINISHED if any(each["status"] == "True" for each in ended) else None
+    return _if_finished(runs.job(obj))
 
 
 def pod(key: Key, obj: Obj) -> Skip | None:
-    return FINISHED if dig(obj, "status", "phase") in ("Succeeded", "Failed") else None
+    return _if_finished(runs.pod(obj))
+
+
+def _if_finished(run: runs.Run | None) -> Skip | None:
+    return FINISHED if run and run.finished else None
 
 
 def rbac(key: Key, obj: Obj) -> Skip | None:
@@ -167,47 +179,8 @@ def any_kind(key: Key, obj: Obj) -> Skip | None:
     charted = labels_of(obj).get("app.kubernetes.io/name") == CHART
     if charted and (CHART in key.name or key.kind == "Namespace"):
         return INSTALLED
-    if marks.is_on(annotations_of(obj), marks.SKIP):
+    # Beside an unclear annotation it removes nothing, and selection reports that one.
+    unclear = (marks.is_unclear(annotations_of(obj), switch) for switch in marks.SWITCHES)
+    if marks.is_on(annotations_of(obj), marks.SKIP) and not any(unclear):
         return Skip(f"it is annotated {marks.SKIP}")
     return None
-
-
-# Some objects are made for another without naming it as their owner. `*_makers` gives the objects
-# that might have made one, and `*_makes` a pattern for the names that a maker uses.
-
-
-def endpoints_makers(key: Key) -> Iterator[Key]:
-    yield Key("Service", key.namespace, key.name)
-
-
-def service_makes(key: Key, obj: Obj) -> str | None:
-    return re.escape(key.name) if dig(obj, "spec", "selector") else None
-
-
-def account_makers(key: Key) -> Iterator[Key]:
-    """For an account that OpenShift has made but left no mark on, as without a registry."""
-    for binding, account in OPENSHIFT_BINDINGS.items():
-        if account == key.name:
-            yield Key("RoleBinding.rbac.authorization.k8s.io", key.namespace, binding)
-
-
-def role_binding_makes(key: Key, obj: Obj) -> str | None:
-    return OPENSHIFT_BINDINGS.get(key.name)
-
-
-def certificate_makes(key: Key, obj: Obj) -> str | None:
-    name = dig(obj, "spec", "secretName")
-    return re.escape(name) if isinstance(name, str) else None
-
-
-def claim_makers(key: Key) -> Iterator[Key]:
-    *words, ordinal = key.name.split("-")
-    if ordinal.isdigit():
-        for start in range(1, len(words)):
-            yield Key("StatefulSet.apps", key.namespace, "-".join(words[start:]))
-
-
-def stateful_set_makes(key: Key, obj: Obj) -> str | None:
-    templates = dig(obj, "spec", "volumeClaimTemplates") or ()
-    names = "|".join(re.escape(dig(each, "metadata", "name") or "") for each in templates)
-    return rf"({names})-{re.escape(key.name)}-\d+" if names else None

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from syncer.api.objects import Obj, annotations_of, dig
+from syncer.api.objects import Key, Obj, annotations_of, dig
 from syncer.api.selectors import LabelSelector
+from syncer.plan.kinds.local import BOUND_BY_CONTROLLER
 
 _QUANTITY = re.compile(r"([-+.\d]+(?:[eE][-+]?\d+)?)(?:([mkKMGTPE])(i)?)?")
 _POWERS = {None: 0, "m": -1, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "E": 6}
@@ -42,14 +43,26 @@ class Terms:
 @dataclass(frozen=True, slots=True)
 class Volume:
     terms: Terms
-    # The namespace and name of the claim that has it, or that it is reserved for.
-    claim: tuple[str, str] | None
+    # The claim that has it, or that it is reserved for. Only the first has a uid.
+    claim: Key | None
+    claim_uid: str
+    # Whether the binder chose that claim, not a user.
+    matched: bool
     phase: str
+
+    @property
+    def retired(self) -> bool:
+        return self.phase in ("Released", "Failed")
+
+    def is_for(self, key: Key, claim: "Claim") -> bool:
+        """A later claim of the same name does not get it."""
+        return self.claim == key and self.claim_uid in ("", claim.uid)
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
     terms: Terms
+    uid: str
     volume: str
     selector: LabelSelector | None
 
@@ -62,10 +75,13 @@ Binding = Volume | Claim
 
 
 def volume(obj: Obj) -> Volume:
-    reference = dig(obj, "spec", "claimRef")
+    reference = dig(obj, "spec", "claimRef") or {}
+    key = Key("PersistentVolumeClaim", reference.get("namespace", ""), reference.get("name", ""))
     return Volume(
         _terms(obj, dig(obj, "spec", "capacity", "storage")),
-        (reference.get("namespace", ""), reference.get("name", "")) if reference else None,
+        key if reference else None,
+        reference.get("uid", ""),
+        BOUND_BY_CONTROLLER in annotations_of(obj),
         dig(obj, "status", "phase") or "",
     )
 
@@ -74,6 +90,7 @@ def claim(obj: Obj) -> Claim:
     selector = dig(obj, "spec", "selector")
     return Claim(
         _terms(obj, dig(obj, "spec", "resources", "requests", "storage")),
+        obj["metadata"].get("uid", ""),
         dig(obj, "spec", "volumeName") or "",
         LabelSelector.model_validate(selector) if selector else None,
     )

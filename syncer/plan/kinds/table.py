@@ -9,7 +9,7 @@ from enum import IntEnum, auto
 
 from syncer.api import marks
 from syncer.api.objects import Key, Obj, dig
-from syncer.plan.kinds import health, local, references, runs, skips, storage
+from syncer.plan.kinds import health, local, made, references, runs, skips, storage
 from syncer.plan.kinds.health import HealthRule
 from syncer.plan.kinds.local import Injection, LocalRule, notes
 from syncer.plan.paths import Path
@@ -43,12 +43,14 @@ class Row:
     # Keeps skipped objects from even being sent to us.
     field_selector: str = ""
     makers: Callable[[Key], Iterable[Key]] | None = None
-    makes: Callable[[Key, Obj], str | None] | None = None
+    makes: Callable[[Key, Obj], Iterable[made.Made]] | None = None
     # Stripped from the source, and the member's to set.
     local: tuple[Path, ...] = ()
     local_if: LocalRule | None = None
     # Local unless a user wrote it.
     usually_local: tuple[tuple[str, ...], ...] = ()
+    # Local fields that name something outside the cluster, which two clusters would fight over.
+    identifiers: tuple[tuple[str, ...], ...] = ()
     # Local on an object that asks for it.
     injected: tuple[Injection, ...] = ()
     # Stripped from the source; on a copy it is drift.
@@ -85,6 +87,7 @@ class Row:
 NAMESPACE = "Namespace"
 DEFINITION = "CustomResourceDefinition.apiextensions.k8s.io"
 POD = "Pod"
+ACCOUNT = "ServiceAccount"
 VOLUME = "PersistentVolume"
 CLAIM = "PersistentVolumeClaim"
 STORAGE_CLASS = "StorageClass.storage.k8s.io"
@@ -190,10 +193,10 @@ TABLE: dict[str, Row] = {
     "PriorityLevelConfiguration.flowcontrol.apiserver.k8s.io": Row(
         Rank.CLASS, skip=skips.flow_control
     ),
-    "ServiceAccount": Row(
+    ACCOUNT: Row(
         Rank.ACCOUNT,
         skip=skips.service_account,
-        makers=skips.account_makers,
+        makers=made.account_makers,
         local=notes(local.OPENSHIFT_PULL_SECRET_REFERENCE),
         local_if=local.service_account,
         refers_to=references.pull_secrets,
@@ -204,7 +207,7 @@ TABLE: dict[str, Row] = {
         Rank.ROLE, skip=skips.rbac, local_if=local.cluster_role
     ),
     "RoleBinding.rbac.authorization.k8s.io": Row(
-        Rank.BINDING, skip=skips.role_binding, makes=skips.role_binding_makes
+        Rank.BINDING, skip=skips.role_binding, makes=made.role_binding_makes
     ),
     "ClusterRoleBinding.rbac.authorization.k8s.io": Row(Rank.BINDING, skip=skips.rbac),
     "Secret": Row(
@@ -226,7 +229,7 @@ TABLE: dict[str, Row] = {
     CLAIM: Row(
         Rank.CLAIM,
         skip=skips.claim,
-        makers=skips.claim_makers,
+        makers=made.claim_makers,
         local=notes(
             "pv.kubernetes.io/*",
             "volume*.kubernetes.io/storage-provisioner",
@@ -241,12 +244,13 @@ TABLE: dict[str, Row] = {
     "Service": Row(
         Rank.SERVICE,
         skip=skips.service,
-        makes=skips.service_makes,
+        makes=made.service_makes,
         local=notes(*local.LOAD_BALANCER_NOTES, *local.SERVING_CERTIFICATE_NOTES),
         local_if=local.service,
         usually_local=notes(*local.LOAD_BALANCER_IDS),
+        identifiers=notes(*local.LOAD_BALANCER_IDS),
     ),
-    "Endpoints": Row(Rank.SERVICE, skip=skips.endpoints, makers=skips.endpoints_makers),
+    "Endpoints": Row(Rank.SERVICE, skip=skips.endpoints, makers=made.endpoints_makers),
     "EndpointSlice.discovery.k8s.io": Row(Rank.SERVICE, skip=skips.endpoint_slice),
     "Deployment.apps": _workload(
         Row(
@@ -264,7 +268,7 @@ TABLE: dict[str, Row] = {
     "StatefulSet.apps": _workload(
         Row(
             local=(("spec", "volumeClaimTemplates", "*", "metadata", "creationTimestamp"),),
-            makes=skips.stateful_set_makes,
+            makes=made.stateful_set_makes,
             children=(POD, CLAIM),
             health=health.stateful_set,
         )
@@ -298,8 +302,10 @@ TABLE: dict[str, Row] = {
         run=runs.pod,
         changed_through=(("resize", _POD_SIZE),),
     ),
-    CERTIFICATE: Row(makes=skips.certificate_makes),
-    "Route.route.openshift.io": Row(local=notes(local.HOST_GENERATED), local_if=local.route),
+    CERTIFICATE: Row(makes=made.certificate_makes),
+    "Route.route.openshift.io": Row(
+        local=notes(local.HOST_GENERATED), local_if=local.route, identifiers=(("spec", "host"),)
+    ),
     **dict.fromkeys(
         ("TargetGroupBinding.elbv2.k8s.aws", "TargetGroupBinding.eks.amazonaws.com"),
         Row(skip=skips.target_group_binding),

@@ -215,16 +215,16 @@ def _storage():
 
 
 def _access():
-    def account(side):
-        pull = [{"name": "registry"}, {"name": f"builder-dockercfg-{side}"}]
-        return {"secrets": [{"name": f"builder-dockercfg-{side}"}], "imagePullSecrets": pull}
+    def account(suffix):
+        generated = {"name": f"builder-dockercfg-{suffix}"}
+        return {"secrets": [generated], "imagePullSecrets": [{"name": "registry"}, generated]}
 
     yield apart(
         build("v1", "ServiceAccount", "builder"),
         "/secrets",
         "/imagePullSecrets/1",
-        on_host=account("host"),
-        on_member=account("member"),
+        on_host=account("x7k2p"),
+        on_member=account("q9z4b"),
         expected={"/imagePullSecrets/0/name": "registry"},
     )
     metadata = {"annotations": {"kubernetes.io/service-account.name": "builder"}}

@@ -3,8 +3,10 @@
 import pytest
 
 from syncer.api import marks
+from tests.e2e.kinds.samples import autoscaler, job
 from tests.support.guards import guard_objects, guarded_policies, refuses_edit, wait_guarded
-from tests.support.objects import build, configmap, crd, custom, deployment, policy, secret
+from tests.support.objects import build, configmap, crd, custom, deployment, policy, secret, service
+from tests.support.relations import owned_by
 from tests.support.reloading import copies, written
 from tests.support.waiting import eventually
 
@@ -118,9 +120,8 @@ def test_an_invalid_policys_owners_and_autoscalers_still_count(world, host, memb
     for site in (host, member):
         site.create(definition)
     owner = eventually(lambda: host.create(custom(definition, "maker")))
-    reference = {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}
-    reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
-    host.create(secret("made", ownerReferences=[reference]))
+    other = owned_by(host.create(service("other")), controller=False)["ownerReferences"]
+    host.create(secret("made", ownerReferences=other + owned_by(owner)["ownerReferences"]))
     host.create(deployment("web", replicas=1))
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     spec = {"scaleTargetRef": target, "maxReplicas": 9}
@@ -135,3 +136,20 @@ def test_an_invalid_policys_owners_and_autoscalers_still_count(world, host, memb
     output = world.once("--config", refused, expect=1).output
     assert member.writes() == []
     assert "its owner Widget" in output and "its autoscaler HorizontalPodAutoscaler" in output
+
+
+def test_an_invalid_policy_withholds_nothing_that_it_does_not_decide(
+    world, host, member, namespace
+):
+    report, web = host.create(job("report", suspend=True)), host.create(deployment("web", 0))
+    for name in ("prods", "bases"):
+        scaler = autoscaler(web)
+        host.create(scaler | {"metadata": {"name": name}})
+    rule = {"kinds": ["hpa", "job"], "namespaces": [namespace], "names": ["prods", "report"]}
+    world.once("--config", world.config(policy(namespace, name="prod", resources=[rule])))
+    host.create(configmap("script", **owned_by(report)))
+
+    base = policy(namespace, ["cm", "deploy", "hpa"], "base")
+    world.once("--config", world.config(policy(namespace, name="prod", **TYPO), base), expect=1)
+    assert member.get("cm", "script")
+    assert member.get("deploy", "web")

@@ -90,18 +90,79 @@ def test_who_made_an_object_of_metadata_alone_is_no_controller():
     assert sent_notes(managed(obj, ("portal", note("x")), ("portal", STATUS))) == {"x"}
 
 
-@pytest.mark.parametrize(("manager", "travels"), [(None, False), ("kubectl-edit", True)])
-def test_a_routes_generated_name_stays_unless_a_user_replaced_it(manager, travels):
-    metadata = {"annotations": {"openshift.io/host.generated": "true"}}
-    route = build("route.openshift.io/v1", "Route", "web", metadata, spec={"host": "a", "to": 1})
-    route = managed(route, *([(manager, {"f:spec": {"f:host": {}}})] if manager else []))
-    assert sent(route) == {"spec": {"to": 1} | ({"host": "a"} if travels else {})}
+def test_a_label_travels_though_its_writer_also_set_the_status():
+    label = {"f:metadata": {"f:labels": {"f:team": {}}}}
+    obj = service("web", labels={"team": "a"})
+    assert "metadata" in sent(managed(obj, ("helm", SPEC), ("script", label), ("script", STATUS)))
+    assert "metadata" not in sent(managed(obj, ("helm", SPEC), ("k3s", label)))
+
+
+@pytest.mark.parametrize(
+    ("host", "named_by", "noted_by", "generation", "travels"),
+    [
+        ("any.example.com", None, None, 1, False),
+        ("web.example.com", "kubectl-edit", None, 2, True),
+        ("web-shop.apps.example.com", "kubectl-edit", None, 2, False),
+        ("any.example.com", "client", "router", 1, False),
+        ("web.apps.example.com", "kubectl-patch", "kubectl-annotate", 2, False),
+        ("www.example.com", "client", "client", 2, True),
+    ],
+)
+def test_a_routes_generated_name_stays_unless_a_user_replaced_it(
+    host, named_by, noted_by, generation, travels
+):
+    generated = "openshift.io/host.generated"
+    metadata = {"namespace": "shop", "generation": generation, "annotations": {generated: "true"}}
+    route = build("route.openshift.io/v1", "Route", "web", metadata, spec={"host": host, "to": 1})
+    entries = (named_by, {"f:spec": {"f:host": {}}}), (noted_by, note(generated))
+    route = managed(route, *(entry for entry in entries if entry[0]))
+    assert sent(route) == {"spec": {"to": 1} | ({"host": host} if travels else {})}
+
+
+@pytest.mark.parametrize(
+    ("name", "manager", "travels"),
+    [
+        ("ci-github-token-write", "script", True),
+        ("ci-dockercfg-quay", "script", True),
+        ("ci-token-write", "kubectl-create", True),
+        ("ci-token-x7k2p", "kubectl-create", False),
+        ("ci-dockercfg-abc12", "script", False),
+    ],
+)
+def test_only_the_generated_form_of_an_accounts_secret_is_local(name, manager, travels):
+    account = build("v1", "ServiceAccount", "ci", secrets=[{"name": name}])
+    assert ("secrets" in sent(managed(account, (manager, {"f:secrets": {}})))) is travels
+
+
+def test_each_topology_label_is_judged_by_itself():
+    region, zone = "topology.kubernetes.io/region", "topology.kubernetes.io/zone"
+    obj = pod("lone")
+    obj["metadata"]["labels"] = {region: "mine", zone: "hosts"}
+    mine = SPEC | {"f:metadata": {"f:labels": {f"f:{region}": {}}}}
+    assert sent(managed(obj, ("user", mine)))["metadata"]["labels"] == {region: "mine"}
+
+
+def test_only_what_the_server_merged_is_taken_out_of_a_selector():
+    def expression(key, operator, value):
+        return {"key": key, "operator": operator, "values": [value]}
+
+    def apart(*expressions):
+        term = {"matchLabelKeys": ["track"], "mismatchLabelKeys": ["tenant"]}
+        term["labelSelector"] = {"matchExpressions": list(expressions)}
+        return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+    users = expression("track", "In", "x"), expression("tenant", "NotIn", "system")
+    obj = pod("lone", affinity=apart(*users, expression("tenant", "NotIn", "one")))
+    obj["metadata"]["labels"] = {"tenant": "one"}
+    assert sent(obj)["spec"]["affinity"] == apart(*users)
 
 
 def test_a_users_secrets_on_an_account_travel_and_the_clusters_do_not():
     users = ["git-login", "robot-token-ci"]
-    entries = [{"name": name} for name in (*users, "robot-token-x7k2p", "robot-dockercfg-x", "old")]
-    pull = [{"name": "my-dockercfg-file"}, {"name": "robot-dockercfg-x"}]
+    entries = [
+        {"name": name} for name in (*users, "robot-token-x7k2p", "robot-dockercfg-x7k2p", "old")
+    ]
+    pull = [{"name": "my-dockercfg-file"}, {"name": "robot-dockercfg-x7k2p"}]
     account = build("v1", "ServiceAccount", "robot", secrets=entries, imagePullSecrets=pull)
 
     def listing(names):
@@ -115,7 +176,9 @@ def test_a_users_secrets_on_an_account_travel_and_the_clusters_do_not():
 
 
 def test_a_pod_leaves_its_place_and_its_pull_secret_behind():
-    obj = pod("lone", serviceAccountName="robot", imagePullSecrets=[{"name": "robot-dockercfg-x"}])
+    obj = pod(
+        "lone", serviceAccountName="robot", imagePullSecrets=[{"name": "robot-dockercfg-x7k2p"}]
+    )
     obj["metadata"] |= {
         "labels": {"topology.kubernetes.io/zone": "a"},
         "annotations": {"k8s.v1.cni.cncf.io/network-status": "[]"},
@@ -176,32 +239,62 @@ def test_a_workloads_other_children_travel_unless_the_member_makes_the_workload(
     assert plan.copied() == {"mine", "of-mine"}
 
 
-def test_what_another_controller_makes_for_a_workload_is_skipped_unless_it_is_mounted():
-    app = managed(mounting("app", "mounted"), ("user", SPEC))
-    children = [
-        managed(configmap(name, **owned_by(app)), ("operator", OWNING))
-        for name in ("mounted", "report")
-    ]
-    plan = Plan([app, *children], shop_policy(["Deployment", "ConfigMap"]))
-    assert plan.copied() == {"app", "mounted"}
+@pytest.mark.parametrize("controller", [True, False])
+def test_what_a_script_ties_to_a_workload_travels(controller):
+    app = managed(deployment("app"), ("helm", SPEC))
+    child = managed(configmap("read", **owned_by(app, controller=controller)), ("script", OWNING))
+    assert Plan([app, child], shop_policy(["Deployment", "ConfigMap"])).copied() == {"app", "read"}
+
+
+def test_a_new_author_is_a_change_since_it_can_decide_who_made_a_child():
+    one, other = (managed(WIDGET, (name, SPEC)) for name in ("user", "operator"))
+    assert read_source(key_of(one), "v1", one) != read_source(key_of(other), "v1", other)
+
+
+def serving(note=None):
+    return service("web", annotations={note: "tls"} if note else {})
+
+
+@pytest.mark.parametrize("stage", ["alpha", "beta"])
+def test_only_the_secret_that_a_service_asks_for_is_its_child(stage):
+    web = serving(f"service.{stage}.openshift.io/serving-cert-secret-name")
+    owned = owned_by(web, controller=False)
+    origin = {f"service.{stage}.openshift.io/originating-service-name": "web"}
+    secrets = secret("tls", **owned), secret("other", **owned), secret("twin", annotations=origin)
+    plan = Plan([web, *secrets], shop_policy(["Service", "Secret"]))
+    assert plan.copied() == {"web", "other", "twin"}
+    assert isinstance(Plan(secrets, shop_policy(["Service", "Secret"])).want(secrets[0]), Blocked)
+
+
+@pytest.mark.parametrize(("manager", "created"), [("anything", False), ("kubectl-create", True)])
+def test_what_only_looks_like_a_serving_secret_keeps_its_copy_but_gets_no_new_one(manager, created):
+    key = secret("tls", **owned_by(serving(), controller=False)) | {"type": "kubernetes.io/tls"}
+    plan = Plan([serving(), managed(key, (manager, OWNING))], shop_policy(["Service", "Secret"]))
+    assert plan.want(key).recipe.creates is created
+
+
+def test_an_account_that_may_have_lost_its_binding_waits_while_its_namespace_goes():
+    builder, policy = build("v1", "ServiceAccount", "builder"), shop_policy(["ServiceAccount"])
+    going = build("v1", "Namespace", "shop", {"deletionTimestamp": "2026-01-01T00:00:00Z"})
+    assert isinstance(Plan([builder, going], policy).want(builder), Blocked)
+    assert Plan([builder, build("v1", "Namespace", "shop")], policy).copied() == {"builder"}
 
 
 @pytest.mark.parametrize(
     ("manager", "travels"), [("operator", False), ("user", True), ("kubectl-create", True)]
 )
 def test_an_owner_that_does_not_control_counts_if_another_made_the_child(manager, travels):
-    metadata = owned_by(WIDGET)
-    del metadata["ownerReferences"][0]["controller"]
+    metadata = owned_by(WIDGET, controller=False)
     child = managed(secret("child", **metadata), (manager, OWNING))
     objects = [managed(WIDGET, ("user", SPEC)), child]
     assert ("child" in Plan(objects, shop_policy(["Widget", "Secret"])).copied()) is travels
     assert Plan(objects, shop_policy(["Secret"])).copied() == {"child"}
-    assert Plan([child], shop_policy(["Widget", "Secret"])).copied() == {"child"}
+    orphaned = Plan([child], shop_policy(["Widget", "Secret"])).want(child)
+    assert isinstance(orphaned, Blocked) is (manager != "kubectl-create")
 
 
 def test_a_child_travels_to_a_member_that_does_not_serve_its_parent():
-    metadata = owned_by(WIDGET)
-    del metadata["ownerReferences"][0]["controller"]
+    metadata = owned_by(WIDGET, controller=False)
     child = managed(secret("child", **metadata), ("operator", OWNING))
     plan = Plan([WIDGET, child], shop_policy(["Widget", "Secret"]))
     target, plain = plan.selector.target("edge", {}), Catalog({"Secret": CATALOG.kinds["Secret"]})
@@ -244,8 +337,14 @@ def test_any_other_value_fails_the_copy(switch, value):
     assert switch in want.status.message
 
 
-def test_what_an_unclear_skip_refers_to_is_neither_sent_nor_removed():
-    app, menu = mounting("app", "menu", annotations={marks.SKIP: "yes"}), configmap("menu")
+def test_a_skip_beside_an_unclear_annotation_removes_nothing():
+    menu = configmap("menu", annotations={marks.SKIP: "True", marks.SUSPEND: "yes"})
+    assert marks.SUSPEND in Plan([menu], shop_policy()).want(menu).status.message
+
+
+@pytest.mark.parametrize("switch", marks.SWITCHES)
+def test_what_an_unclear_source_refers_to_is_neither_sent_nor_removed(switch):
+    app, menu = mounting("app", "menu", annotations={switch: "yes"}), configmap("menu")
     plan = Plan([app, menu], shop_policy(["Deployment"], followReferences=["*"]))
     assert isinstance(plan.want(menu), Blocked)
 
