@@ -5,9 +5,11 @@ from dataclasses import replace
 from syncer.api import marks
 from syncer.api.objects import Obj
 from syncer.kube.errors import ApiError
+from syncer.plan.authorship import OUR_MANAGER, managers_of
 from syncer.plan.decision import Claim, Receipt, Step, decide
 from syncer.plan.deletion import CASCADES
 from syncer.plan.holds import STILL_RUNNING, stored_deletion
+from syncer.plan.kinds.parents import issued_for
 from syncer.plan.protection import STATEFUL_SET, is_replaced, objection_to_update
 from syncer.plan.states import State, Status, pending
 from syncer.sync import drift, holding, recreate
@@ -16,7 +18,15 @@ from syncer.sync.attempt import Attempt
 from syncer.sync.drift import Finding
 from syncer.sync.journal import TAKEN_OVER
 from syncer.sync.namespaces import Namespaces, is_about_namespace, was_created_by_us
-from syncer.sync.outcome import NOTHING, Outcome, Retry, conflict, terminating
+from syncer.sync.outcome import (
+    NOTHING,
+    Outcome,
+    Retry,
+    conflict,
+    hosts_identifier,
+    issued_on_member,
+    terminating,
+)
 
 # A pass starts again after each lost race, but not for ever.
 MOST_ROUNDS = 12
@@ -45,6 +55,7 @@ class Convergence(Attempt):
             return self._await_deletion()
         if in_sync:
             self._follow_deletion()
+            return await self._find_hosts_identifier() or outcome
         return outcome
 
     async def _converge(self, namespaces: Namespaces) -> Outcome:
@@ -97,6 +108,10 @@ class Convergence(Attempt):
         if self.live is None or self.claim is Claim.OURS:
             return None
         key, adopts = self.record.key, self.desired.policy.spec.on_conflict == "Adopt"
+        # Its parent may be missing on the host only while it is made again.
+        parent = issued_for(key.kind, self.live) if self.claim is Claim.UNMARKED else None
+        if parent and parent.kind in self.place.link.catalog.kinds:
+            return Outcome(issued_on_member(parent), Retry.BACKOFF)
         adopts = self.claim is Claim.UNMARKED and (adopts or was_created_by_us(key, self.live))
         if adopts or self.claim is Claim.INHERITED:
             if self.copy.held_by is not None:
@@ -104,6 +119,14 @@ class Convergence(Attempt):
             return await self._replace(drifted=False)
         self.record.was_ours, self.record.receipt = False, None
         return Outcome(conflict(key, marks.owners(key, self.live)), Retry.BACKOFF)
+
+    async def _find_hosts_identifier(self) -> Outcome | None:
+        """One that we copied before it was local. The member may depend on it, so it stays."""
+        if not (same := self.desired.hosts_identifiers(self.copy)):
+            return None
+        live = await self.writer.get()
+        ours = [path for path in same if live and OUR_MANAGER in managers_of(live, path)]
+        return Outcome(hosts_identifier(ours[0])) if ours else None
 
     async def _recall(self) -> Outcome | None:
         """An earlier process may have seen the source being deleted, and left word on the copy."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 
-from syncer.api.catalog import Catalog
 from syncer.api.objects import Key, Obj, dig, kind_id, kind_of
 from syncer.api.policy import FOLLOWABLE
 from syncer.kube.errors import ApiError
 from syncer.kube.link import Link
 from syncer.kube.listing import WHOLE, objects
-from syncer.plan.kinds import skips, table
+from syncer.plan.kinds import made, skips, table
 from syncer.plan.source import skip_of
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -30,9 +29,21 @@ async def inside(link: Link, key: Key, live: Obj) -> str | None:
     for resource in link.catalog.resources():
         if resource.namespaced and resource.syncable and not table.row(resource.id).never:
             async for other, obj in objects(link.client, resource, key.name):
-                if not _is_furniture(other, obj, link.catalog):
+                if not await _is_furniture(link, other, obj):
                     return str(other)
     return None
+
+
+async def is_built_in(link: Link, key: Key, obj: Obj) -> bool:
+    """Whether the cluster puts it in every namespace, by its own word or its maker's."""
+    row = table.row(key.kind)
+    if key.name in row.undeletable or skip_of(key, obj) is skips.BUILT_IN:
+        return True
+    for maker in made.account_makers(key) if key.kind == table.ACCOUNT else ():
+        resource = link.catalog.preferred(maker.kind)
+        if resource and await link.client.find(resource.path(maker)):
+            return True
+    return False
 
 
 async def pod_using(link: Link, key: Key) -> str | None:
@@ -86,9 +97,9 @@ async def _rights_of(link: Link, named: list[Key]) -> list[Key]:
     return found
 
 
-def _is_furniture(key: Key, obj: Obj, catalog: Catalog) -> bool:
+async def _is_furniture(link: Link, key: Key, obj: Obj) -> bool:
     """What every namespace has, what is going anyway, or what an owner beside it answers for."""
-    metadata = obj["metadata"]
+    metadata, catalog = obj["metadata"], link.catalog
     if metadata.get("deletionTimestamp"):
         return True
     # Its owner may be on its way out and leaving it behind.
@@ -97,4 +108,4 @@ def _is_furniture(key: Key, obj: Obj, catalog: Catalog) -> bool:
     owners = [catalog.preferred(kind_of(each)) for each in metadata.get("ownerReferences") or ()]
     if owners and all(owner and owner.namespaced for owner in owners):
         return True
-    return key.name in table.row(key.kind).undeletable or skip_of(key, obj) is skips.BUILT_IN
+    return await is_built_in(link, key, obj)

@@ -8,6 +8,7 @@ from syncer.api.objects import Key
 from syncer.kube.errors import ApiError
 from syncer.plan.copy import Copy
 from syncer.plan.kinds import table
+from syncer.plan.kinds.parents import Parent
 from syncer.plan.states import SYNCED, State, Status, pending
 
 
@@ -81,4 +82,22 @@ def conflict(key: Key, owners: set[str]) -> Status:
         State.CONFLICT,
         "NotOurs",
         f"the member has its own object of this name. {ways} set onConflict: Adopt.",
+    )
+
+
+def issued_on_member(parent: Parent) -> Status:
+    return Status(
+        State.CONFLICT,
+        "IssuedOnMember",
+        f"the member has its own, issued for {parent}, and that is never adopted. Copy {parent}"
+        " too, or exclude this one.",
+    )
+
+
+def hosts_identifier(path: tuple[str, ...]) -> Status:
+    return Status(
+        State.FAILED,
+        "HostsIdentifier",
+        f"the copy has the host's value of {path[-1]}, so both clusters use one address. Take"
+        " it off on the member, which then gets its own, or set the member's own value there.",
     )

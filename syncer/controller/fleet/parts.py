@@ -23,8 +23,8 @@ from syncer.errors import InputError, SyncerError
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError, CredentialsError
 from syncer.kube.link import Link
-from syncer.plan.kinds import skips, table
-from syncer.plan.source import skip_of
+from syncer.plan.kinds import table
+from syncer.sync.occupants import is_built_in
 from syncer.sync.writer import Writer
 
 GONE_SECONDS = 60
@@ -132,8 +132,7 @@ async def _stranger(link: Link, account: Account) -> str | None:
                 raise
             continue  # Its CRD has just been deleted.
         for key, obj in found:
-            built_in = key.name in row.undeletable or skip_of(key, obj) is skips.BUILT_IN
-            if not built_in and not obj["metadata"].get("ownerReferences"):
+            if not (obj["metadata"].get("ownerReferences") or await is_built_in(link, key, obj)):
                 return str(key)
     broken = link.catalog.broken_groups
     return f"objects of {min(broken)}, for all that discovery can tell" if broken else None
