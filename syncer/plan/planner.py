@@ -43,10 +43,8 @@ class Planner:
         # Members are asked about a key one after another, so one key's renderings are enough.
         self._rendered: dict[Recipe, Desired] = {}
 
-    def want(self, key: Key, member: Target, served: Catalog | None) -> Want:
-        """`served` is the member's catalog, or None before it has first connected."""
-        policy = None
-        member = Target(member.name, member.labels, member.policies, served)
+    def want(self, key: Key, member: Target) -> Want:
+        policy, served = None, member.catalog
         try:
             selected = self.selector.select(key, member)
             if isinstance(selected, Skip):

@@ -144,8 +144,8 @@ class Engine:
     def want(self, key: Key, member: Member) -> Want:
         self._lookups.asking = key
         try:
-            want = self.planner.want(key, member.target, member.catalog)
-            return want if isinstance(want, Skip) else self.kept(member.ledger.get(key)) or want
+            want = self.planner.want(key, member.target)
+            return want if isinstance(want, Skip) else self.frozen(member.ledger.get(key)) or want
         except Exception:
             # One odd object must not take down the copies of all the others.
             member.journal.crashed(key)
@@ -154,8 +154,8 @@ class Engine:
         finally:
             self._lookups.asking = None
 
-    def kept(self, record: Record | None) -> Blocked | None:
-        return self._stopped.keeps(record)
+    def frozen(self, record: Record | None) -> Blocked | None:
+        return self._stopped.freezes(record)
 
     async def withheld(self, member: Member, record: Record, want: Desired) -> Outcome | None:
         return await self._stopped.withholds(member, record, want)

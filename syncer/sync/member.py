@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -56,7 +57,7 @@ class Fleet(Protocol):
 
     def want(self, key: Key, member: "Member") -> Want: ...
 
-    def kept(self, record: Record) -> Blocked | None: ...
+    def frozen(self, record: Record) -> Blocked | None: ...
 
     async def withheld(self, member: "Member", record: Record, want: Desired) -> Outcome | None: ...
 
@@ -92,7 +93,6 @@ class Member:
         # By policy: why a guard that it asks for is not in place.
         self.unguarded: dict[str, Problem] = {}
         # What it served when last connected.
-        self.catalog: Catalog | None = None
         self._fleet = fleet
         self._tasks = Background()
         self._was_up = False
@@ -116,10 +116,15 @@ class Member:
             removals,
             policy=self._policy,
             suspended=lambda: self.resource.spec.suspend,
-            kept=fleet.kept,
+            frozen=fleet.frozen,
             withheld=partial(fleet.withheld, self),
             progress=progress,
         )
+
+    @property
+    def catalog(self) -> Catalog | None:
+        """What decisions go by. None before the member has first connected."""
+        return self.target.catalog
 
     @property
     def problem(self) -> Problem | None:
@@ -192,7 +197,7 @@ class Member:
     def _enqueue(self, record: Record, live: bool) -> None:
         policy = policy_of(record)
         if record.status.state.good or record.policy != policy or record.status.passing:
-            exists = policy and (self._policy(policy) or self._fleet.kept(record))
+            exists = policy and (self._policy(policy) or self._fleet.frozen(record))
             self.ledger.note(record, policy if exists else None, QUEUED)
         self.queue.add(record.key, Urgency.LIVE if live else Urgency.BACKLOG)
 
@@ -234,7 +239,7 @@ class Member:
 
     def _catalog_changed(self) -> None:
         before, now = self.catalog or self._fleet.host.link.catalog, self.link.catalog
-        self.catalog = now
+        self.target = replace(self.target, catalog=now)
         kinds = {k for k in {*before.kinds, *now.kinds} if before.kinds.get(k) != now.kinds.get(k)}
         if kinds:
             self.place.copies.stop_unneeded()

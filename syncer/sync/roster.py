@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 
 import structlog
 
@@ -86,7 +87,7 @@ class Roster:
             self._running[name] = self._tasks.create_task(run)
             return set(target.policies)
         former, was_suspended = member.target, member.resource.spec.suspend
-        member.resource, member.target = resource, target
+        member.resource, member.target = resource, replace(target, catalog=former.catalog)
         if was_suspended != resource.spec.suspend:
             member.revisit()
         return set(former.policies | target.policies) if former.labels != target.labels else set()

@@ -5,7 +5,7 @@ what is that policy's, and we read them before another policy writes.
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from syncer.api import marks
 from syncer.api.objects import Key, annotations_of
@@ -28,7 +28,7 @@ class StoppedPolicies:
     host: HostView
     members: Collection[Member]
 
-    def keeps(self, record: Record | None) -> Blocked | None:
+    def freezes(self, record: Record | None) -> Blocked | None:
         """What a copy of a stopped policy is to be, whoever else selects its source."""
         if (policy := self._policy_of(record)) is None:
             return None
@@ -60,9 +60,7 @@ class StoppedPolicies:
 
     def _owner(self, member: Member, want: Desired) -> str | None:
         """The member makes the children of a copied owner."""
-        for owner in origins(
-            want.source, self.host, replace(member.target, catalog=member.catalog)
-        ):
+        for owner in origins(want.source, self.host, member.target):
             if policy := self._look(member, owner):
                 return f"its owner {owner} is a copy of policy {policy}"
         return None

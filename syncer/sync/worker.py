@@ -38,7 +38,7 @@ class Workers:
         *,
         policy: Callable[[str], Policy | None],
         suspended: Callable[[], bool],
-        kept: Callable[[Record], Blocked | None],
+        frozen: Callable[[Record], Blocked | None],
         withheld: Callable[[Record, Desired], Awaitable[Outcome | None]],
         progress: Signal,
     ) -> None:
@@ -47,7 +47,7 @@ class Workers:
         self._removals = removals
         self._policy = policy
         self._suspended = suspended
-        self._kept = kept
+        self._frozen = frozen
         self._withheld = withheld
         self._progress = progress
         self._lack_prerequisite: set[Key] = set()
@@ -101,10 +101,10 @@ class Workers:
             await place.copies.find_unlabelled(record, resource)
             if record.want is not want:
                 return Outcome(QUEUED)  # Its source came back meanwhile.
-        if (kept := self._kept(record)) and (record.copy or not isinstance(want, Skip)):
-            if not isinstance(want, Skip) and want != kept:
-                record.want = kept  # It was decided before the member showed whose copy this is.
-            return Outcome(kept.status)
+        if (frozen := self._frozen(record)) and (record.copy or not isinstance(want, Skip)):
+            if not isinstance(want, Skip) and want != frozen:
+                record.want = frozen  # It was decided before the member showed whose copy this is.
+            return Outcome(frozen.status)
         name = policy_of(record)
         policy = self._policy(name) if name else None
         if policy is None or (resource is None and isinstance(want, Skip)):
@@ -129,7 +129,7 @@ class Workers:
             return await self._removals.remove(record, resource, want, policy)
         if withheld := await self._withheld(record, want):
             return withheld
-        if record.want is not want or self._kept(record):
+        if record.want is not want or self._frozen(record):
             return Outcome(QUEUED, FIRST_RETRY)  # That took a request, and things have moved on.
         convergence = Convergence(place, record, want)
         outcome = await convergence.run(self._namespaces)

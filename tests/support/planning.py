@@ -65,12 +65,12 @@ class Plan:
         self.planner = Planner(self.selector, CATALOG, "owner")
 
     def want(self, obj, member="edge", **labels):
-        return self.planner.want(key_of(obj), self.selector.target(member, labels), CATALOG)
+        return self.planner.want(key_of(obj), self.selector.target(member, labels))
 
     def copied(self, member="edge", **labels):
         """The names of the objects that the member gets."""
         target = self.selector.target(member, labels)
-        wants = {key: self.planner.want(key, target, CATALOG) for key in self._sources}
+        wants = {key: self.planner.want(key, target) for key in self._sources}
         return {key.name for key, want in wants.items() if isinstance(want, Desired)}
 
     def source(self, key, version=None):

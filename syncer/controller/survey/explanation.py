@@ -158,7 +158,7 @@ def _want(engine: Engine, name: str, key: Key) -> Want:
     if engine.host.cached(key) is None:
         return NOT_SELECTED
     target = engine.planner.selector.target(name, engine.setups[name].resource.metadata.labels)
-    return engine.planner.want(key, target, None)
+    return engine.planner.want(key, target)
 
 
 def _overrides(want: Desired) -> tuple[AppliedOverride, ...]:

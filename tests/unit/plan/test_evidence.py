@@ -1,5 +1,7 @@
 """Rules that go by who wrote a value or an object, and by what other objects say of it."""
 
+from dataclasses import replace
+
 import pytest
 
 from syncer.api import marks
@@ -298,8 +300,8 @@ def test_a_child_travels_to_a_member_that_does_not_serve_its_parent():
     child = managed(secret("child", **metadata), ("operator", OWNING))
     plan = Plan([WIDGET, child], shop_policy(["Widget", "Secret"]))
     target, plain = plan.selector.target("edge", {}), Catalog({"Secret": CATALOG.kinds["Secret"]})
-    assert plan.planner.want(key_of(child), target, CATALOG).releases
-    assert plan.planner.want(key_of(child), target, plain).source.key.name == "child"
+    assert plan.planner.want(key_of(child), target).releases
+    assert plan.planner.want(key_of(child), replace(target, catalog=plain)).recipe.creates
 
 
 @pytest.mark.parametrize(

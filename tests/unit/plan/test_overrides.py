@@ -8,7 +8,7 @@ from syncer.plan.overrides import rewrite_image
 from syncer.plan.states import State
 from syncer.sync.shelf import Shelf
 from tests.support.objects import build, configmap, deployment, secret
-from tests.support.planning import CATALOG, Plan, key_of, shop_policy
+from tests.support.planning import Plan, key_of, shop_policy
 
 
 def wanted(obj, *edits, **labels):
@@ -137,7 +137,7 @@ def test_overrides_are_resolved_once_per_member_and_equal_ones_share_a_rendering
     )
     targets = [plan.selector.target(n, {"r": r}) for n, r in zip("abc", "xxy", strict=True)]
     for obj in objects:
-        a, b, c = (plan.planner.want(key_of(obj), target, CATALOG) for target in targets)
+        a, b, c = (plan.planner.want(key_of(obj), target) for target in targets)
         assert a is b and a.hash != c.hash
     assert len(calls) == len(targets)
     assert plan.want(objects[0], "a", r="relabelled").to_create()["data"]["r"] == "relabelled"
