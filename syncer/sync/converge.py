@@ -87,7 +87,7 @@ class Convergence(Attempt):
             case Step.LEAVE:
                 return Outcome(_LEFT_ALONE)
             case Step.OMIT:
-                return NOTHING
+                return await self._omit()
             case Step.LOOK:
                 return await self._look()
             case Step.PROBE:
@@ -137,6 +137,12 @@ class Convergence(Attempt):
             if self.record.want is self.desired:
                 self.deletion = self.place.history.deletions[self.record.key] = stored
         return outcome
+
+    async def _omit(self) -> Outcome | None:
+        """With no create to run into it, a copy that has lost our label must be looked for."""
+        if not self.has_looked:
+            await self.look()
+        return None if self.live and self.claim is Claim.OURS else NOTHING
 
     async def _probe(self) -> Outcome | None:
         finding = await drift.probe(self)

@@ -215,3 +215,18 @@ def test_neither_a_restart_nor_prune_cuts_a_job_short(world, host, member, names
 
     end(member, "slow")
     eventually(lambda: member.list("job"), equals=[])
+
+
+def test_the_copy_of_a_finished_job_is_found_without_its_label(world, host, member, namespace):
+    host.create(held_job("ours"))
+    flags = "-n", namespace, "--kinds", "job", "--on-conflict", "Adopt"
+    world.once(*flags)
+    for site in (host, member):
+        site.create(held_job("theirs"))
+    for name in ("ours", "theirs"):
+        end(host, name)
+    member.patch("job", "ours", {"metadata": {"labels": {marks.OWNER: None}}})
+
+    world.once(*flags)
+
+    assert [each["metadata"]["name"] for each in member.list("job", labels=marks.OWNER)] == ["ours"]
