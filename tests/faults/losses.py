@@ -7,7 +7,7 @@ runs from its creation until a person writes its status.
 from collections import defaultdict
 
 from tests.faults.promises import Promise, Violation
-from tests.faults.trail import by_a_person, is_stored
+from tests.faults.trail import by_a_person, ends_a_job, is_stored
 
 CLAIMS = "persistentvolumeclaims"
 VALUABLE = {CLAIMS: "a claim", "services": "an address", "jobs": "a running Job"}
@@ -24,10 +24,9 @@ class Lives:
         if request.resource not in VALUABLE or not is_stored(request):
             return False
         lost = request.verb == "delete" and key not in self._ended
-        finishes = (request.resource, request.subresource) == ("jobs", "status")
         if request.verb == "create":
             self._ended.discard(key)
-        elif lost or (finishes and by_a_person(request)):
+        elif lost or ends_a_job(request):
             self._ended.add(key)
         return lost
 

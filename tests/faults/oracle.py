@@ -28,7 +28,7 @@ from tests.faults.content import (
 from tests.faults.holds import Holds
 from tests.faults.losses import Losses
 from tests.faults.promises import Promise, Violation
-from tests.faults.trail import Trail, by_a_person, is_stored
+from tests.faults.trail import Trail, by_a_person, ends_a_job, is_stored
 from tests.support.objects import configmap, unique
 from tests.support.site import SENTINEL
 from tests.support.waiting import TIMEOUT, eventually
@@ -268,6 +268,8 @@ class Oracle:
             if _is_change(request):
                 self._causes[member][key] += 1
                 self._tampered[member].add(key)
+            elif ends_a_job(request):
+                self._causes[member][key] += 1  # If it has failed, its hold is stored.
             return
         if not request.is_write or request.dry_run or _is_bookkeeping(request):
             return

@@ -47,3 +47,9 @@ def is_stored(request):
 def by_a_person(request):
     """Or by a syncer: by anyone but the control plane."""
     return not request.user.startswith("system:")
+
+
+def ends_a_job(request):
+    """With no kubelet, only a person's write to its status can."""
+    of_status = (request.resource, request.subresource) == ("jobs", "status")
+    return of_status and is_stored(request) and by_a_person(request)
