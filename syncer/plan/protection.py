@@ -15,7 +15,7 @@ from syncer.plan.authorship import OUR_MANAGER, managers_of
 from syncer.plan.content import content_of
 from syncer.plan.deletion import Cascade, Deletion
 from syncer.plan.kinds import table
-from syncer.plan.kinds.runs import Run
+from syncer.plan.kinds.runs import Run, has_begun
 from syncer.plan.render import Desired
 from syncer.plan.source import Source
 from syncer.plan.states import State, Status, pending
@@ -214,7 +214,8 @@ def _against_recreating(proposal: Proposal, successor: Desired) -> Status | None
             " Recreate."
         )
     run = table.run_of(key.kind, live)
-    may_finish = deletion.finished if deletion else proposal.cause is Cause.DRIFT
+    # With no word of a cancellation, only a run that has yet to begin gives way to a host change.
+    may_finish = deletion.finished if deletion else proposal.cause is Cause.DRIFT or has_begun(live)
     waits = (run is Run.RUNNING and may_finish) or _is_queued(run, deletion)
     return STILL_RUNNING if waits else None
 

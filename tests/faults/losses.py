@@ -50,7 +50,7 @@ class Losses:
         elif (request.verb, request.resource) == ("delete", "jobs") and is_stored(request):
             self.cleaned_up.add(key)
 
-    def note_on_member(self, request, sources):
+    def note_on_member(self, request, sources, *, recreates):
         key, by_syncer = (request.resource, request.name), request.user == self._member.syncer_user
         if not self._member_lives.lost_by(request) or (by_a_person(request) and not by_syncer):
             return
@@ -58,6 +58,8 @@ class Losses:
             self._lost_claims.append(request)
         elif self._on_host[key] and self._on_host[key][0] < request.received:
             del self._on_host[key][0]
+        elif recreates and key in sources and key in self.cleaned_up:
+            return  # After an unseen replacement a Job gives way until a pod starts, and none does.
         # A Service also goes with a source that is no longer selected. A Job finishes first.
         elif request.resource == "jobs" or key in sources:
             raise self._violation(request)

@@ -122,7 +122,7 @@ class Oracle:
         back, self._created = sources.keys() | self._created, set()
         for member, requests in done.items():
             for request in requests:
-                self._losses[member].note_on_member(request, sources)
+                self._losses[member].note_on_member(request, sources, recreates=self.recreates)
                 self._note_on_member(member, request, sources)
             by_others = [request for request in requests if request.user != member.syncer_user]
             self.holds[member].check(present[member], back | _keys(by_others, "delete"))

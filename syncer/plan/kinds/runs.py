@@ -37,3 +37,15 @@ def pod(obj: Obj) -> Run | None:
     ended = {"Succeeded": Run.SUCCEEDED, "Failed": Run.FAILED}.get(dig(obj, "status", "phase"))
     ends = dig(obj, "spec", "restartPolicy") in ("Never", "OnFailure")
     return ended or (Run.RUNNING if ends else None)
+
+
+def has_begun(obj: Obj) -> bool:
+    """Whether a Job has a pod that is ready or has succeeded, or a Pod a container that runs."""
+    status = obj.get("status") or {}
+    containers = (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
+    started = any(each.get("state", {}).keys() & {"running", "terminated"} for each in containers)
+    return (
+        started
+        or status.get("phase") == "Running"
+        or bool(status.get("ready") or status.get("succeeded"))
+    )

@@ -15,6 +15,7 @@ def end(site, name, how="Complete"):
     now = "2026-01-01T00:00:00Z"
     kinds = ("SuccessCriteriaMet" if how == "Complete" else "FailureTarget", how)
     status = {"startTime": now, "conditions": [{"type": k, "status": "True"} for k in kinds]}
+    status |= {"active": 0, "ready": 0}
     status |= {"completionTime": now} if how == "Complete" else {}
     eventually(lambda: site.set_status("job", name, status))
 
@@ -158,6 +159,24 @@ def test_a_restart_forgets_neither_the_run_under_way_nor_the_next(world, host, m
     end(member, "hook")
     world.once(*flags[:4])
     assert "app:2" in str(member.get("job", "hook")["spec"])
+
+
+def test_an_unseen_replacement_waits_for_a_run_that_has_begun(world, host, member, namespace):
+    names = "working", "unstarted"
+    for name in names:
+        host.create(held_job(name))
+    flags = "-n", namespace, "--kinds", "job", "--on-immutable", "Recreate"
+    world.once(*flags)
+    member.set_status("job", "working", {"active": 1, "ready": 1})
+    for name in names:
+        replace(host, held_job(name, template={"spec": pod_spec("example.com/app:2")}))
+
+    run = world.start(*flags)
+
+    run.wait_copies(Synced=1, Pending=1)
+    assert [write.name for write in member.writes(verb="delete")] == ["unstarted"]
+    end(member, "working")
+    eventually(lambda: "app:2" in str(member.get("job", "working")["spec"]))
 
 
 def test_a_job_replaced_while_the_member_has_no_credentials_runs_again(world, host, member):

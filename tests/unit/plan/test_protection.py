@@ -16,6 +16,7 @@ CLEANED_UP = Deletion(Cascade.BACKGROUND, finished=True)
 RECREATE, RELEASE = {"onImmutable": "Recreate"}, {"onRemove": "Release"}
 WIDGET = build("example.com/v1", "Widget", "one", spec={})
 FAILED = job("a") | {"status": {"conditions": [{"type": "Failed", "status": "True"}]}}
+INITIALISING = {"status": {"initContainerStatuses": [{"state": {"running": {}}}]}}
 ALLOWED = claim("data") | {
     "metadata": {"name": "data", "annotations": {marks.ALLOW_DELETE: "true"}}
 }
@@ -48,6 +49,10 @@ def verdict(obj, cause, deletion=None, spec=(), **stake):
         (ALLOWED, Cause.SOURCE_GONE, CANCELLED, {}, "Background"),
         (ALLOWED, Cause.SOURCE_GONE, replace(CANCELLED, protected=True), {}, "Release"),
         (job("a"), Cause.DRIFT, None, RECREATE, "StillRunning"),
+        (job("a") | {"status": {"active": 1}}, Cause.HOST_CHANGE, None, RECREATE, "Background"),
+        (job("a") | {"status": {"ready": 1}}, Cause.HOST_CHANGE, None, RECREATE, "StillRunning"),
+        (pod("a"), Cause.HOST_CHANGE, None, RECREATE, "Background"),
+        (pod("a") | INITIALISING, Cause.HOST_CHANGE, None, RECREATE, "StillRunning"),
         (job("a"), Cause.HOST_CHANGE, CLEANED_UP, {}, "StillRunning"),
         (job("a"), Cause.HOST_CHANGE, CANCELLED, {}, "Background"),
         (job("a"), Cause.SOURCE_GONE, None, {}, "StillRunning"),
