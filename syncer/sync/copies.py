@@ -11,7 +11,7 @@ import orjson
 
 from syncer.api import marks
 from syncer.api.catalog import Resource
-from syncer.api.objects import Key, Obj, labels_of
+from syncer.api.objects import Key, Obj, annotations_of, labels_of
 from syncer.kube.informer import Query
 from syncer.kube.link import Link
 from syncer.kube.queue import Urgency, WorkQueue
@@ -21,6 +21,7 @@ from syncer.plan.content import pack
 from syncer.plan.copy import Copy, read_copy
 from syncer.plan.planner import WAITING_FOR_HOST, Blocked, Want
 from syncer.plan.render import Desired
+from syncer.plan.states import QUEUED
 from syncer.sync.ledger import Ledger, Record
 from syncer.sync.settings import EngineSettings
 
@@ -83,6 +84,8 @@ class Copies:
             if not marks.is_copy(key, obj):
                 return None
             record = self._ledger.add(key, self.want(key))
+            # At once, or the member would look settled until a worker gets to it.
+            self._ledger.note(record, annotations_of(obj).get(marks.POLICY), QUEUED)
         elif not record.was_ours and self._settings.owner not in marks.owners(key, obj):
             return self.forget(key, live=live)
         record.events += 1

@@ -90,7 +90,7 @@ async def test_a_holder_lasts_while_it_renews_and_stops_before_a_rival_starts(ca
     assert await rival.try_acquire()
 
 
-async def test_deleting_the_lease_does_not_let_a_rival_in(candidate, host_client, name):
+async def test_deleting_the_lease_does_not_let_a_rival_in(candidate, host_client, name, skip):
     holder, rival = candidate(), candidate()
     await holder.acquire()
     assert not await rival.try_acquire()
@@ -101,7 +101,10 @@ async def test_deleting_the_lease_does_not_let_a_rival_in(candidate, host_client
         assert not keeping.done()
     await holder.release()
     await keeping
-    await rival.acquire()
+    if not await rival.try_acquire():
+        skip(LONG.duration + 1)  # A release gives up after a second, and leaves it to expire.
+        await rival.acquire()
+    assert rival.held()
 
 
 async def test_keeping_ends_when_the_record_names_another(candidate, host_client, name):

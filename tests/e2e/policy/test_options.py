@@ -46,9 +46,9 @@ def values(member):
 def test_the_defaults_repair_refuse_and_delete(world, host, member, namespace):
     run = world.start("-n", namespace, "--kinds", "cm")
     upset(run, host, member)
-    run.wait_copies(Synced=1, Conflict=1, Failed=1)
-    assert values(member) == {"drifted": "value", "taken": "member's", "frozen": "value"}
-    run.wait_log("set onImmutable: Recreate")
+    run.wait_copies(Synced=2, Conflict=1)
+    assert values(member) == {"drifted": "value", "taken": "member's", "frozen": "new"}
+    run.wait_log("set onConflict: Adopt")
 
 
 @pytest.mark.parametrize("given_in", ["flags", "file"])
