@@ -35,18 +35,15 @@ def where(**fields: Any) -> Where:
 
 @dataclass(frozen=True)
 class Generated:
-    """The list items named by a glob and a random word after it, except these."""
+    """The list items named by a glob and five random characters after it, except these."""
 
     pattern: str
     names: frozenset[str]
-    # Of that word. None for any.
-    length: int | None
 
     def matches(self, item: Any) -> bool:
         name = _name(item) or ""
-        word = name.rpartition("-")[2]
-        fits = self.length in (None, len(word)) and name not in self.names
-        return fits and matches_pattern(self.pattern, name.removesuffix(word))
+        random = len(name.rpartition("-")[2]) == 5
+        return random and name not in self.names and matches_pattern(self.pattern, name[:-5])
 
     def __str__(self) -> str:
         return f"{self.pattern}*"

@@ -200,8 +200,7 @@ def _generated(obj: Obj, at: tuple[str, ...], account: str, purpose: str) -> Pat
     start = account if len(account) <= _WHOLE_NAME else f"{account[:_SURE_PREFIX]}*"
     words = (name for name in _names(obj, at) if not _RANDOM.issuperset(name[-5:]))
     users = frozenset(name for name in words if written_by_tool(obj, (*at, name)))
-    # People do name their own Secrets after a token, so only the exact form will do for those.
-    return *at, Generated(f"{start}-{purpose}-", users, 5 if purpose == "token" else None)
+    return *at, Generated(f"{start}-{purpose}-", users)
 
 
 def _names(obj: Obj, at: tuple[str, ...]) -> list[str]:

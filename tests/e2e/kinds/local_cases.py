@@ -223,8 +223,8 @@ def _access():
         build("v1", "ServiceAccount", "builder"),
         "/secrets",
         "/imagePullSecrets/1",
-        on_host=account("host"),
-        on_member=account("member"),
+        on_host=account("x7k2p"),
+        on_member=account("q9z4b"),
         expected={"/imagePullSecrets/0/name": "registry"},
     )
     metadata = {"annotations": {"kubernetes.io/service-account.name": "builder"}}

@@ -125,8 +125,7 @@ def test_a_routes_generated_name_stays_unless_a_user_replaced_it(
     ("name", "manager", "travels"),
     [
         ("ci-github-token-write", "script", True),
-        ("ci-dockercfg-quay", "kubectl-create", True),
-        ("ci-dockercfg-host", "script", False),
+        ("ci-dockercfg-quay", "script", True),
         ("ci-token-write", "kubectl-create", True),
         ("ci-token-x7k2p", "kubectl-create", False),
         ("ci-dockercfg-abc12", "script", False),
