@@ -14,9 +14,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from syncer.controller.survey.rights import User
 from syncer.sandbox.cluster import ClusterSpec
 from syncer.sandbox.sandbox import Sandbox
-from syncer.sandbox.user import User
 from tests.support.objects import configmap, deployment, namespace_object, secret
 
 PICTURE = Path(__file__).with_name("diff.svg")

@@ -53,9 +53,6 @@ class Resource:
                 yield f"{name}.{self.version}.{self.group}"
 
 
-NAMESPACES = Resource("", "v1", "Namespace", "namespaces", namespaced=False)
-
-
 @dataclass(frozen=True)
 class Catalog:
     """Kinds in the server's order of priority, each with its versions, the preferred one first."""

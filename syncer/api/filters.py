@@ -9,7 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from syncer.api.builtin_kinds import builtin_kind
+from syncer.api.builtin import builtin_kind
 from syncer.api.model import Model
 from syncer.api.names import (
     KIND_SPELLING,

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from syncer.api.model import Model, Resource
+from syncer.api.model import CustomResource, Model
 from syncer.api.names import ObjectName, Syntax
 
 SECRET_KEY = Syntax("a Secret's key", "letters, digits, '-', '_' and '.'", "[-._a-zA-Z0-9]+", 253)
@@ -61,7 +61,7 @@ class MemberSpec(Model):
     """Leave this member's copies as they are."""
 
 
-class MemberCluster(Resource):
+class MemberCluster(CustomResource):
     """A cluster that receives copies. Policies select it by its name and labels."""
 
     api_version: Literal["clustersyncer.io/v1alpha1"] = "clustersyncer.io/v1alpha1"

@@ -9,11 +9,14 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from syncer.api.catalog import Resource
 from syncer.api.marks import GROUP
 from syncer.api.names import LabelKey, LabelValue, ObjectName
 
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
+POLICIES = Resource(GROUP, VERSION, "ClusterSyncPolicy", "clustersyncpolicies", namespaced=False)
+MEMBERS = Resource(GROUP, VERSION, "MemberCluster", "memberclusters", namespaced=False)
 
 # The rest of ObjectMeta: accepted, so that the output of `kubectl get -o yaml` loads, and unused.
 UNUSED_METADATA = (
@@ -69,7 +72,7 @@ class Metadata(Model):
         return without(data, UNUSED_METADATA)
 
 
-class Resource(Model):
+class CustomResource(Model):
     metadata: Metadata
     """Standard object metadata."""
 

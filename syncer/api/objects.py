@@ -15,6 +15,13 @@ class Key(NamedTuple):
     def __str__(self) -> str:
         return "/".join(part for part in self if part)
 
+    @classmethod
+    def parse(cls, text: str) -> "Key":
+        """The reverse of `str`."""
+        kind, _, rest = text.partition("/")
+        namespace, _, name = rest.rpartition("/")
+        return cls(kind, namespace, name)
+
 
 def kind_id(group: str, kind: str) -> str:
     return f"{kind}.{group}" if group else kind

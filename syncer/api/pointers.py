@@ -1,7 +1,8 @@
 """JSON Pointers (RFC 6901). A `*` is left in its segment for the caller to match."""
 
-import re
 from collections.abc import Iterable
+
+from jsonpointer import JsonPointer, JsonPointerException, escape
 
 from syncer.api.names import shown
 from syncer.errors import InputError
@@ -17,12 +18,13 @@ def parse_pointer(text: str) -> tuple[str, ...]:
         guess = "/" + (text if "/" in text else text.lstrip("$.").replace(".", "/"))
         example = shown(guess if guess != "/" else "/spec/replicas")
         raise PointerError(f"{shown(text)} is not a JSON Pointer; start with '/', as in {example}")
-    if re.search("~(?![01])", text):
+    try:
+        return tuple(JsonPointer(text).parts)
+    except JsonPointerException:
         raise PointerError(
             f"{shown(text)} is not a JSON Pointer; within a key, write '~0' for '~', '~1' for '/'"
-        )
-    return tuple(part.replace("~1", "/").replace("~0", "~") for part in text[1:].split("/"))
+        ) from None
 
 
 def format_pointer(segments: Iterable[str | int]) -> str:
-    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in segments)
+    return "".join(f"/{escape(str(part))}" for part in segments)

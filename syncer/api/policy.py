@@ -4,24 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from syncer.api.builtin_kinds import builtin_kind
+from syncer.api.builtin import builtin_kind
 from syncer.api.filters import MAX_FILTERS, MemberFilter, ResourceFilter, ResourceRule
-from syncer.api.model import Model, Resource
+from syncer.api.model import CustomResource, Model
 from syncer.api.names import KIND_SPELLING, nearest
-from syncer.api.overrides import ImageRewrite, KeepOnMember, Override, PatchOperation
-
-__all__ = [
-    "FOLLOWABLE",
-    "ClusterSyncPolicy",
-    "ImageRewrite",
-    "KeepOnMember",
-    "MemberFilter",
-    "Override",
-    "PatchOperation",
-    "PolicySpec",
-    "ResourceFilter",
-    "ResourceRule",
-]
+from syncer.api.overrides import KeepOnMember, Override
 
 FOLLOWABLE = ("ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim")
 MAX_OVERRIDES = 200
@@ -82,7 +69,7 @@ class PolicySpec(Model):
         return frozenset(known.kind for known in map(builtin_kind, self.follow_references) if known)
 
 
-class ClusterSyncPolicy(Resource):
+class ClusterSyncPolicy(CustomResource):
     """Selects objects on the host, and keeps a copy of each on the selected members."""
 
     api_version: Literal["clustersyncer.io/v1alpha1"] = "clustersyncer.io/v1alpha1"

@@ -9,7 +9,7 @@ from syncer.api.model import Model
 Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 
 
-class Condition(Model):
+class StoredCondition(Model):
     """One aspect of the resource's state."""
 
     type: str
@@ -27,14 +27,14 @@ class Condition(Model):
 
 
 Conditions = Annotated[
-    list[Condition],
+    list[StoredCondition],
     Field(
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
     ),
 ]
 
 
-class Problem(Model):
+class StoredProblem(Model):
     """Something that keeps copies from being in sync."""
 
     object: str = ""
@@ -81,16 +81,16 @@ class PolicySummary(Counts):
     """The members that the policy selects."""
 
 
-class MemberReport(Counts):
+class MemberEntry(Counts):
     """A policy's copies on one member."""
 
     name: str
     """The member's name."""
-    problems: list[Problem] = Field(default_factory=list)
+    problems: list[StoredProblem] = Field(default_factory=list)
     """The first few problems on this member."""
 
 
-class PolicyReport(Counts):
+class PolicyEntry(Counts):
     """One policy's copies on this member."""
 
     name: str
@@ -101,29 +101,29 @@ class PolicyReport(Counts):
     """The policy's metadata.generation that these counts are for."""
     known: bool = False
     """Whether the counts are complete: false until both sides have been listed."""
-    problems: list[Problem] = Field(default_factory=list)
+    problems: list[StoredProblem] = Field(default_factory=list)
     """The first few problems of this policy on this member."""
 
 
-class Status(Model):
+class CommonStatus(Model):
     observed_generation: int = 0
     """The metadata.generation that this status was worked out for."""
     conditions: Conditions = Field(default_factory=list)
     """Ready, Progressing and Degraded; a policy also has Healthy, for its workloads."""
 
 
-class PolicyStatus(Status):
+class PolicyStatus(CommonStatus):
     """How far the policy's copies are in sync."""
 
     summary: PolicySummary = Field(default_factory=PolicySummary)
     """Counts over all members."""
-    problems: list[Problem] = Field(default_factory=list)
+    problems: list[StoredProblem] = Field(default_factory=list)
     """Problems of the policy as a whole, such as a kind that the host does not serve."""
-    members: list[MemberReport] = Field(default_factory=list)
+    members: list[MemberEntry] = Field(default_factory=list)
     """The 50 worst members, worst first."""
 
 
-class MemberStatus(Status):
+class MemberStatus(CommonStatus):
     """Whether the member is connected, and how far its copies are in sync."""
 
     kubernetes_version: str = ""
@@ -134,5 +134,5 @@ class MemberStatus(Status):
     """The process that syncs this member."""
     summary: Counts = Field(default_factory=Counts)
     """Counts over all policies."""
-    policies: list[PolicyReport] = Field(default_factory=list)
+    policies: list[PolicyEntry] = Field(default_factory=list)
     """Counts for each policy that selects this member."""

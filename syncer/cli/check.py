@@ -32,7 +32,7 @@ def command(options: Options, rbac: str | None, output: str | None) -> None:
     if rbac is not None and output:
         raise click.UsageError("--rbac prints YAML for kubectl. Leave out --output.")
 
-    from syncer.cli.loop import run_async
+    from syncer.cli.process import run_async
     from syncer.cli.views.checklist import checklist_view, rbac_yaml
     from syncer.controller.survey.checkup import check_up
 

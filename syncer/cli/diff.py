@@ -46,7 +46,7 @@ def _compare(options: Options) -> "Differences":
     """No failure may end in exit code 1, which a script would take for a result."""
     import structlog
 
-    from syncer.cli.loop import run_async
+    from syncer.cli.process import run_async
     from syncer.controller.preview import open_preview
     from syncer.controller.survey.differences import differences
 

@@ -32,7 +32,7 @@ def command(options: Options, target: tuple[str, str, str], output: str | None) 
       syncer explain deploy/web -n shop
       syncer explain Secret/shop/token -o json
     """
-    from syncer.cli.loop import run_async
+    from syncer.cli.process import run_async
     from syncer.cli.views.story import story_view
     from syncer.controller.preview import open_subject, previewing
     from syncer.controller.survey.explanation import Explanation, explain

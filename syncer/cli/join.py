@@ -47,7 +47,7 @@ def command(
     Example:
       syncer join edge --member-context edge-admin --label env=prod -n shop
     """
-    from syncer.cli.loop import run_async
+    from syncer.cli.process import run_async
     from syncer.controller.fleet.arguments import parse_labels, read_authority
     from syncer.controller.fleet.credential import Address
     from syncer.controller.fleet.join import open_joining
@@ -82,7 +82,7 @@ async def _print_objects(joining: "Joining", output: str | None) -> None:
 
 
 def _report(joining: "Joining", token: "Token", output: str | None, *, checked: bool) -> None:
-    name, account, server = joining.name, joining.account, joining.cluster["server"]
+    name, account, server = joining.name, joining.account, joining.endpoint["server"]
     grants, err = account.grants(joining.scope), console(stderr=True)
     if output:
         rights = [{"namespace": grant.namespace, "rules": grant.rules} for grant in grants]

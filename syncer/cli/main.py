@@ -81,7 +81,7 @@ def syncer() -> None:
 
 
 def main() -> None:
-    # Imports make many objects and no garbage. `memory.keep_flat` undoes this after them.
+    # Imports make many objects and no garbage. `process.keep_flat` undoes this after them.
     gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # An object's text need not fit the terminal's encoding.

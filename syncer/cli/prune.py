@@ -40,8 +40,8 @@ def command(
     """
     require_consent(yes or dry_run)
 
-    from syncer.cli.loop import run_async
-    from syncer.cli.plans import review
+    from syncer.cli.process import run_async
+    from syncer.cli.views.plans import review
     from syncer.controller.fleet.prune import open_pruning
 
     async def prune() -> bool:

@@ -47,8 +47,8 @@ def command(
         raise click.UsageError("Say which copies: either --all, or --policy and/or --member.")
     require_consent(yes or dry_run)
 
-    from syncer.cli.loop import run_async
-    from syncer.cli.plans import review
+    from syncer.cli.process import run_async
+    from syncer.cli.views.plans import review
     from syncer.controller.fleet.release import open_releasing
 
     async def release() -> bool:

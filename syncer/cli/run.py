@@ -74,7 +74,7 @@ def command(options: Options, **given: Any) -> None:
     run = RunOptions(**given)
     _check_usage(run)
 
-    from syncer.cli.loop import run_async
+    from syncer.cli.process import run_async
     from syncer.controller.run import run_forever, run_once
 
     if not run.once:
@@ -82,7 +82,7 @@ def command(options: Options, **given: Any) -> None:
             run_async(run_forever(options, run))
         return
 
-    from syncer.cli.summary import print_summary, showing_progress
+    from syncer.cli.views.summary import print_summary, showing_progress
 
     with showing_progress() as on_progress:
         summary = run_async(run_once(options, run, on_progress))

@@ -29,7 +29,7 @@ def command(options: Options, watch: bool, full: bool, output: str | None) -> No
 
     from rich.live import Live
 
-    from syncer.cli.loop import run_async
+    from syncer.cli.process import run_async
     from syncer.cli.views.overview import overview_view
     from syncer.controller.survey.overview import Overview, overviews
 

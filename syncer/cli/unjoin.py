@@ -46,8 +46,8 @@ def command(
     Example:
       syncer unjoin edge --copies Release
     """
-    from syncer.cli import plans
-    from syncer.cli.loop import run_async
+    from syncer.cli.process import run_async
+    from syncer.cli.views import plans
     from syncer.controller.fleet.steps import Action
     from syncer.controller.fleet.unjoin import open_leaving
 

@@ -31,13 +31,14 @@ def command(paths: tuple[Path, ...], output: str | None) -> None:
     """
     from dataclasses import asdict, replace
 
-    from syncer.api.files import Config, ConfigError, load_config
+    from syncer.api.load.files import Config, load_config
+    from syncer.api.load.findings import ConfigError
 
     try:
         config = load_config(paths)
         errors = []
     except ConfigError as refused:
-        config = Config((), (), {}, refused.warnings)
+        config = Config((), (), refused.warnings)
         errors = list(refused.errors)
 
     if output:

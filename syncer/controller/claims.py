@@ -7,7 +7,7 @@ once, both stand still until the younger has been refused, which withdraws its c
 
 from syncer.api.objects import dig
 from syncer.controller.mirror import Mirror
-from syncer.kube.link import Identity
+from syncer.kube.cluster import Identity
 from syncer.sync.engine import Engine
 from syncer.sync.identity import Refused, duplicate
 
@@ -26,21 +26,21 @@ class Claims:
             raise duplicate(member, claimants[0])
 
     def confirmed(self, member: str) -> bool:
-        if (cluster := self._clusters.get(member)) is None:
+        if (uid := self._clusters.get(member)) is None:
             return True  # Its kube-system is not ours to read, so there is nothing to compare.
         # A deleted member has no status to claim with, but may have a guard to lift.
         expected = [member] if member in self._members.objects else []
-        return self._claimants_of(cluster) == expected
+        return self._claimants_of(uid) == expected
 
     def enforce(self, engine: Engine) -> None:
         for name, member in engine.members.items():
-            if member.link.up and member.link.identity:
+            if member.cluster.up and member.cluster.identity:
                 try:
-                    self.vet(name, member.link.identity)
+                    self.vet(name, member.cluster.identity)
                 except Refused as refusal:
-                    member.link.drop(refusal)
+                    member.cluster.drop(refusal)
 
-    def _claimants_of(self, cluster: str | None) -> list[str]:
+    def _claimants_of(self, uid: str | None) -> list[str]:
         """The oldest first."""
         if self._indexed_at != self._members.events:
             self._indexed_at, self._claimants = self._members.events, {}
@@ -50,4 +50,4 @@ class Claims:
             ):
                 if claimed := dig(objects[name], "status", "clusterUID"):
                     self._claimants.setdefault(claimed, []).append(name)
-        return self._claimants.get(cluster, []) if cluster else []
+        return self._claimants.get(uid, []) if uid else []

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from syncer.api.catalog import Resource
+from syncer.api.model import MEMBERS, POLICIES
 from syncer.api.objects import Obj, dig
 from syncer.controller import status
 from syncer.controller.inputs import Inputs
-from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.role import Role
 from syncer.controller.status import Verdict
 from syncer.controller.totals import with_other_shards, with_refused_edit, with_stopped_member
@@ -118,16 +118,16 @@ def _member(
     holder: str,
 ) -> Draft:
     obj, down = members[name], member_problem(engine, name)
-    link = engine.members[name].link if name in engine.members else None
-    up = bool(link and link.up)
+    cluster = engine.members[name].cluster if name in engine.members else None
+    up = bool(cluster and cluster.up)
     # What an earlier process found out stands until we have connected ourselves.
-    version = (link and link.version) or dig(obj, "status", "kubernetesVersion")
-    cluster = link.identity.uid if link and link.identity else dig(obj, "status", "clusterUID")
+    version = (cluster and cluster.version) or dig(obj, "status", "kubernetesVersion")
+    uid = cluster.identity.uid if cluster and cluster.identity else dig(obj, "status", "clusterUID")
     claimed = (dig(other, "status", "clusterUID") for other in members.values() if other is not obj)
-    if down and (down.reason in _NOT_ITS_CLUSTER or cluster in claimed):
-        cluster = None
+    if down and (down.reason in _NOT_ITS_CLUSTER or uid in claimed):
+        uid = None
     refusal = refusals.member_refusal(engine.snapshot, name)
     fields, verdicts = status.member_status(name, reports, up=up, down=down, refusal=refusal)
-    fields |= {"holder": holder, "kubernetesVersion": version or "", "clusterUID": cluster or ""}
+    fields |= {"holder": holder, "kubernetesVersion": version or "", "clusterUID": uid or ""}
     generation = engine.snapshot.latest_member(name).generation
     return Draft(MEMBERS, obj, generation, fields, verdicts, known=up or down is not None)

@@ -6,14 +6,14 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from syncer.api.files import parse_policy
+from syncer.api.load.validate import parse_policy
 from syncer.api.member import KubeconfigSource, MemberCluster, MemberSpec
 from syncer.api.model import API_VERSION, Metadata
 from syncer.api.policy import ClusterSyncPolicy
 from syncer.api.selectors import parse_selector
 from syncer.controller.options import Options
 from syncer.errors import InputError
-from syncer.kube.kubeconfig import context_name
+from syncer.kube.auth.kubeconfig import context_name
 
 
 def flag_policy(options: Options) -> ClusterSyncPolicy | None:

@@ -17,10 +17,10 @@ from syncer.controller.warden import LONGEST_RETRY, Warden
 from syncer.guard.blueprint import Endpoint
 from syncer.guard.lifting import find_guards, lift
 from syncer.guard.objects import lift_command
-from syncer.kube.credentials import Credentials
+from syncer.kube.auth.credentials import Credentials
+from syncer.kube.cluster import Identity
 from syncer.kube.errors import KubeError
-from syncer.kube.link import Identity
-from syncer.kube.waiting import Background, backoff
+from syncer.kube.tasks import Background, backoff
 from syncer.sync.clients import metered_client
 from syncer.sync.engine import Engine
 from syncer.telemetry.listeners import parse_address
@@ -84,7 +84,7 @@ class Guarding:
                 for policy in {*warden.wanted()} - warden.member.unguarded.keys():
                     warden.report(policy, "GuardFailed", "time ran out. Give a longer --timeout.")
 
-        await asyncio.gather(*(one(w) for w, _ in self._wardens.values() if w.member.link.up))
+        await asyncio.gather(*(one(w) for w, _ in self._wardens.values() if w.member.cluster.up))
 
     def _wake(self) -> None:
         for warden, _ in self._wardens.values():
@@ -109,7 +109,7 @@ class Guarding:
         task.cancel()
         member = warden.member
         if policies := warden.guarded():
-            self._left[name] = _Left(member.client.credentials, member.link.identity, policies)
+            self._left[name] = _Left(member.client.credentials, member.cluster.identity, policies)
 
     def _is_member(self, name: str) -> bool:
         return name in self._session.snapshot.member_names
@@ -117,7 +117,7 @@ class Guarding:
     async def _part_with(self, name: str, left: _Left, engine: Engine) -> None:
         def is_back() -> bool:
             """Perhaps under another name."""
-            known = filter(None, (member.link.identity for member in engine.members.values()))
+            known = filter(None, (member.cluster.identity for member in engine.members.values()))
             same = left.identity and any(map(left.identity.same_cluster, known))
             return bool(same) or self._is_member(name)
 

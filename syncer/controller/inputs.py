@@ -11,21 +11,23 @@ from typing import TypeVar
 
 import structlog
 
+from syncer.api.builtin import SECRETS
 from syncer.api.catalog import Resource
-from syncer.api.files import Config, fingerprint, load_config, parse_member, parse_policy
+from syncer.api.load.files import Config, fingerprint, load_config
+from syncer.api.load.validate import parse_member, parse_policy
 from syncer.api.member import MemberCluster
-from syncer.api.model import Metadata
+from syncer.api.model import MEMBERS, POLICIES, Metadata
 from syncer.api.objects import Obj, labels_of
 from syncer.api.policy import ClusterSyncPolicy
 from syncer.controller.flags import flag_members, flag_policy
 from syncer.controller.members import Keyring
-from syncer.controller.mirror import MEMBERS, POLICIES, SECRETS, Mirror
+from syncer.controller.mirror import Mirror
 from syncer.controller.options import Options
 from syncer.errors import InputError
 from syncer.inputs.snapshot import MemberSetup, Refusal, Snapshot
+from syncer.kube.cluster import Cluster
 from syncer.kube.informer import Query
-from syncer.kube.link import Link
-from syncer.kube.waiting import Background, Signal
+from syncer.kube.tasks import Background, Signal
 from syncer.plan.kinds import table
 from syncer.plan.states import Problem
 
@@ -60,7 +62,7 @@ class Inputs:
         self.host_members: Mirror | None = None
         self._snapshot = Snapshot()
         self._given_policies: list[ClusterSyncPolicy | Refusal] = []
-        self._host: Link | None = None
+        self._host: Cluster | None = None
         self._edits = edits
         self._options = options
         self._system_namespace = system_namespace
@@ -89,7 +91,7 @@ class Inputs:
         mirrors = filter(None, (self.host_policies, self.host_members))
         return self.changed.count, *(mirror.events for mirror in mirrors)
 
-    async def start(self, host: Link, tasks: Background, *, strict: bool = True) -> None:
+    async def start(self, host: Cluster, tasks: Background, *, strict: bool = True) -> None:
         """Returns with the first complete answer. Unless `strict`, missing CRDs mean "none"."""
         self._host = host
 

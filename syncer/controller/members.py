@@ -9,8 +9,8 @@ from syncer.controller.mirror import Mirror
 from syncer.controller.options import Options
 from syncer.errors import InputError
 from syncer.inputs.snapshot import MemberSetup
-from syncer.kube import kubeconfig
-from syncer.kube.credentials import Credentials
+from syncer.kube.auth import kubeconfig
+from syncer.kube.auth.credentials import Credentials
 from syncer.plan.states import Problem
 
 

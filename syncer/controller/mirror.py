@@ -2,26 +2,19 @@
 
 from collections.abc import Callable, Iterable
 
-from syncer.api import marks
-from syncer.api.catalog import Resource
-from syncer.api.model import VERSION
 from syncer.api.objects import Key, Obj
+from syncer.kube.cluster import Cluster
 from syncer.kube.informer import Informer, Query
-from syncer.kube.link import Link
-
-POLICIES = Resource(marks.GROUP, VERSION, "ClusterSyncPolicy", "clustersyncpolicies", False)
-MEMBERS = Resource(marks.GROUP, VERSION, "MemberCluster", "memberclusters", False)
-SECRETS = Resource("", "v1", "Secret", "secrets", True)
 
 
 class Mirror:
     def __init__(
-        self, link: Link, query: Query, namespace: str, on_change: Callable[[], None]
+        self, cluster: Cluster, query: Query, namespace: str, on_change: Callable[[], None]
     ) -> None:
         self.resource = query.resource
         self.objects: dict[str, Obj] = {}
         self.events = 0
-        self.informer = Informer(link, query, namespace, self, on_change)
+        self.informer = Informer(cluster, query, namespace, self, on_change)
         self._namespace = namespace
         self._on_change = on_change
 

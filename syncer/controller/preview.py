@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from syncer.api.catalog import Catalog
-from syncer.api.files import load_config
+from syncer.api.load.files import load_config
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Key
 from syncer.api.selectors import LabelSelector, parse_selector

@@ -119,14 +119,14 @@ class Publisher:
 
     def _warmed_up(self, drafted: list[Draft]) -> list[Draft]:
         """Leaves out what is only passing, where the stored status answers the same question."""
-        passing = {
+        transient = {
             draft.uid
             for draft in drafted
             if draft.stored.get("observedGeneration") == draft.generation
             and status.same_members(draft.stored, draft.fields)
             and (not draft.known or (draft.progressing and draft.uid not in self._warm))
         }
-        waiting = passing - self._warming.overdue(passing)
+        waiting = transient - self._warming.overdue(transient)
         self._warm = {d.uid for d in drafted if d.uid in self._warm or d.uid not in waiting}
         return [draft for draft in drafted if draft.uid not in waiting]
 

@@ -12,17 +12,16 @@ from dataclasses import dataclass
 
 import structlog
 
-from syncer.api.catalog import Resource
+from syncer.api.builtin import LEASES
 from syncer.api.objects import Key, Obj, dig
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import KubeError
 from syncer.kube.informer import Informer, Query
-from syncer.kube.link import Link
-from syncer.kube.waiting import Background, Signal
+from syncer.kube.tasks import Background, Signal
 
 log = structlog.get_logger()
 
 LEADER = "syncer"
-LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
 _REPLICA, _MEMBER = "syncer-replica-", "syncer-member-"
 _LONGEST_NAME = 253
 # Short, because a watch that has gone silent makes every replica look dead.
@@ -63,7 +62,7 @@ class Sighting:
 
 
 class Roster:
-    def __init__(self, host: Link, namespace: str) -> None:
+    def __init__(self, host: Cluster, namespace: str) -> None:
         self.seen: dict[str, Sighting] = {}
         self.answered = Signal()
         query = Query(LEASES, watch_seconds=_WATCH_SECONDS)
@@ -105,7 +104,7 @@ class Roster:
         return [Key(LEASES.id, self._namespace, name) for name in self.seen]
 
 
-async def warn_of_leader(host: Link, namespace: str) -> None:
+async def warn_of_leader(host: Cluster, namespace: str) -> None:
     """For a run that takes the host's policies without asking for the Lease."""
     with suppress(KubeError):
         lease = await host.client.get(LEASES.path(Key(LEASES.id, namespace, LEADER)), timeout=2)
@@ -117,7 +116,7 @@ async def warn_of_leader(host: Link, namespace: str) -> None:
             )
 
 
-async def outwait_shards(host: Link, namespace: str) -> None:
+async def outwait_shards(host: Cluster, namespace: str) -> None:
     """For a new leader without --shard, as while a rollout turns the flag off.
 
     It takes the leader's Lease and then looks for shards; a shard announces itself and then looks

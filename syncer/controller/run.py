@@ -23,7 +23,7 @@ from syncer.controller.settling import PATIENCE_SECONDS, Reports, settle
 from syncer.controller.shard import SUFFIX, running_shard
 from syncer.inputs.snapshot import Snapshot
 from syncer.kube.lease import Lease, process_identity
-from syncer.kube.waiting import Background
+from syncer.kube.tasks import Background
 from syncer.sync.engine import Engine
 from syncer.sync.gauges import exported
 from syncer.sync.report import report

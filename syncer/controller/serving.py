@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from syncer.controller.options import RunOptions
 from syncer.controller.session import Session
 from syncer.kube.reviews import ScrapeAuthorizer
-from syncer.kube.waiting import Background
+from syncer.kube.tasks import Background
 from syncer.telemetry.listeners import parse_address, serve_metrics
 
 CERTIFICATE_SECONDS = 5

@@ -15,11 +15,11 @@ from syncer.controller.inputs import Inputs
 from syncer.controller.options import Options
 from syncer.errors import InputError
 from syncer.inputs.snapshot import Snapshot
-from syncer.kube import kubeconfig
+from syncer.kube.auth import kubeconfig
 from syncer.kube.client import Client
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import KubeError
-from syncer.kube.link import Link
-from syncer.kube.waiting import Background
+from syncer.kube.tasks import Background
 from syncer.sync.clients import metered_client
 from syncer.sync.engine import Engine, running_engine
 from syncer.sync.identity import check_host
@@ -37,7 +37,7 @@ _LABEL_VALUE = re.compile(r"[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?")
 @dataclass(frozen=True)
 class Session:
     options: Options
-    host: Link
+    host: Cluster
     inputs: Inputs
     metrics: Metrics
     settings: EngineSettings
@@ -108,7 +108,7 @@ async def open_session(
     inputs = Inputs(options, namespace, edits)
     credentials = kubeconfig.from_files("host", options.host_kubeconfig, options.host_context)
     client = metered_client("host", credentials, metrics)
-    host: Link = Link(
+    host: Cluster = Cluster(
         client, poll_seconds=HOST_POLL_SECONDS, admit=lambda found: check_host(host.identity, found)
     )
     try:
@@ -129,7 +129,7 @@ async def open_session(
         await asyncio.shield(client.close())
 
 
-async def _connect(host: Link) -> None:
+async def _connect(host: Cluster) -> None:
     patiently = AsyncRetrying(
         retry=retry_if_exception_type(KubeError),
         stop=stop_after_delay(FIRST_CONTACT_SECONDS),
@@ -142,7 +142,7 @@ async def _connect(host: Link) -> None:
         raise InputError(str(error)) from None
 
 
-def _default_owner(host: Link, *, local: bool) -> str:
+def _default_owner(host: Cluster, *, local: bool) -> str:
     if not host.identity or not host.identity.uid:
         raise InputError(
             "host: cannot read namespace kube-system (403), whose uid marks our copies."

@@ -51,7 +51,7 @@ def _progress(engine: Engine) -> int:
 
 
 def _is_working(engine: Engine, reports: Reports) -> bool:
-    if engine.host.link.up and not (engine.idle and all(p.known for p in reports.values())):
+    if engine.host.cluster.up and not (engine.idle and all(p.known for p in reports.values())):
         return True
     for member in engine.members.values():
         if member.problem:

@@ -23,7 +23,7 @@ from syncer.errors import InputError
 from syncer.inputs.snapshot import Snapshot
 from syncer.kube.client import Client
 from syncer.kube.lease import Lease, Timings
-from syncer.kube.waiting import Background, Signal
+from syncer.kube.tasks import Background, Signal
 from syncer.sync.engine import Engine
 
 log = structlog.get_logger()

@@ -26,5 +26,5 @@ async def refuse_flag_members(session: Session, engine: Engine) -> None:
             member = engine.members[name]
             if member.problem and member.problem.reason in _FATAL:
                 raise AlreadyReported
-            if member.problem or member.link.up:
+            if member.problem or member.cluster.up:
                 names.discard(name)

@@ -39,7 +39,7 @@ def policy_status(report: PolicyReport, *, slow: bool) -> tuple[Obj, list[Verdic
         summary=api.PolicySummary(members=len(shares), **counts(shares.values())),
         problems=[_problem(problem) for problem in problems[:FIRST_FEW]],
         members=[
-            api.MemberReport(name=name, problems=_problems(shares[name]), **counts([shares[name]]))
+            api.MemberEntry(name=name, problems=_problems(shares[name]), **counts([shares[name]]))
             for name in worst
         ],
     )
@@ -61,7 +61,7 @@ def member_status(
     status = api.MemberStatus(
         summary=api.Counts(**counts(shares.values())),
         policies=[
-            api.PolicyReport(
+            api.PolicyEntry(
                 name=policy,
                 uid=reports[policy].uid,
                 observed_generation=reports[policy].generation,
@@ -203,10 +203,10 @@ def _badness(share: Share) -> tuple[bool, int, bool, int]:
     return not share.down, -amiss, not share.unguarded, -share.unhealthy
 
 
-def _problems(share: Share) -> list[api.Problem]:
+def _problems(share: Share) -> list[api.StoredProblem]:
     general = [_problem(problem) for problem in (share.down, share.unguarded) if problem]
     copies = [
-        api.Problem(
+        api.StoredProblem(
             object=_text(str(key)),
             state=status.state.value,
             reason=status.reason,
@@ -217,12 +217,12 @@ def _problems(share: Share) -> list[api.Problem]:
     return (general + copies)[:FIRST_FEW]
 
 
-def _for_leader(share: Share) -> list[api.Problem]:
+def _for_leader(share: Share) -> list[api.StoredProblem]:
     return [_problem(STOPPED_HERE), *_problems(share)] if share.stopped else _problems(share)
 
 
-def _problem(problem: Problem) -> api.Problem:
-    return api.Problem(reason=problem.reason, message=_text(problem.message))
+def _problem(problem: Problem) -> api.StoredProblem:
+    return api.StoredProblem(reason=problem.reason, message=_text(problem.message))
 
 
 def _text(message: str) -> str:

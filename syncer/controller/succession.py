@@ -9,17 +9,18 @@ import asyncio
 from collections.abc import Iterator
 
 from syncer.api import marks
+from syncer.api.builtin import ADMISSION_POLICIES
 from syncer.api.objects import Obj, annotations_of
 from syncer.controller.fleet.contact import labelled
 from syncer.guard.blueprint import installed_names, without_names
 from syncer.guard.census import Names, Present, names_of
 from syncer.guard.keeper import Keeper
 from syncer.guard.lifting import find_guards, lift, list_guards
-from syncer.guard.objects import POLICIES, GuardObject, lift_command
+from syncer.guard.objects import GuardObject, lift_command
 from syncer.kube.errors import ApiError, Fenced, KubeError
-from syncer.kube.waiting import backoff
-from syncer.plan.authorship import OUR_MANAGER
+from syncer.kube.tasks import backoff
 from syncer.plan.kinds import table
+from syncer.plan.managed_fields import OUR_MANAGER
 from syncer.sync.member import Member
 
 # Takeovers come in bursts, and each look lists every kind.
@@ -38,12 +39,12 @@ async def succeed(member: Member, owner: str, keeper: Keeper, *, look_first: boo
             await asyncio.sleep(QUIET_SECONDS)
             if count == (count := takeovers.count):
                 break
-        await member.link.wait_up()
+        await member.cluster.wait_up()
         if member.resource.spec.suspend:
             await asyncio.sleep(QUIET_SECONDS)
             continue
         try:
-            async with member.link.in_use():
+            async with member.cluster.in_use():
                 if keeper.served and await keeper.may_list():
                     await _retire(member, local)
         except KubeError as error:
@@ -55,13 +56,13 @@ async def succeed(member: Member, owner: str, keeper: Keeper, *, look_first: boo
 
 
 async def _retire(member: Member, local: str) -> None:
-    stored = await list_guards(member.client, POLICIES, [local])
+    stored = await list_guards(member.client, ADMISSION_POLICIES, [local])
     lists = [(obj, installed_names([obj])) for obj in stored]
     if not (lists := [(obj, n) for obj, n in lists if n.unscalable or n.containers]):
         return
     theirs, unseen = await _copies_of(member, local)
     for obj, listed in lists:
-        part = GuardObject.of(POLICIES, obj)
+        part = GuardObject.of(ADMISSION_POLICIES, obj)
         if unseen:
             # A copy that is ours proves its own name stale, but nothing about its namespace.
             ours = names_of(_our_copies(member))
@@ -79,7 +80,7 @@ async def _retire(member: Member, local: str) -> None:
 
 async def _copies_of(member: Member, owner: str) -> tuple[dict[str, list[Present]], str | None]:
     """By policy, and the first kind or group, if any, that we could not look into."""
-    catalog, found = member.link.catalog, dict[str, list[Present]]()
+    catalog, found = member.cluster.catalog, dict[str, list[Present]]()
     for resource in catalog.resources():
         if not resource.syncable or table.row(resource.id).never:
             continue
@@ -98,7 +99,7 @@ async def _copies_of(member: Member, owner: str) -> tuple[dict[str, list[Present
 
 def _our_copies(member: Member) -> Iterator[Present]:
     for record in member.ledger:
-        if record.copy and (resource := member.link.catalog.preferred(record.key.kind)):
+        if record.copy and (resource := member.cluster.catalog.preferred(record.key.kind)):
             yield Present(record.key, resource, False, ())
 
 
@@ -108,7 +109,7 @@ def _all(names: Names) -> frozenset[str]:
 
 async def _shorten(member: Member, obj: Obj, stale: frozenset[str]) -> None:
     if stale:
-        part, params = GuardObject.of(POLICIES, obj), {"fieldManager": OUR_MANAGER}
+        part, params = GuardObject.of(ADMISSION_POLICIES, obj), {"fieldManager": OUR_MANAGER}
         await member.client.request("PUT", part.path, params=params, body=without_names(obj, stale))
         member.journal.wrote("update", "updated", part.key, _WHY, policy=part.policy)
 

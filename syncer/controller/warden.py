@@ -16,7 +16,7 @@ from syncer.guard.keeper import Keeper
 from syncer.guard.objects import GuardObject
 from syncer.guard.permitted import kept_by_name
 from syncer.kube.errors import ApiError, Fenced, KubeError
-from syncer.kube.waiting import Background, Signal, backoff
+from syncer.kube.tasks import Background, Signal, backoff
 from syncer.plan.policy import Policy
 from syncer.plan.render import Desired
 from syncer.plan.states import Problem
@@ -61,7 +61,7 @@ class Warden:
         self._endpoint = endpoint
         settings = engine.settings
         self._keeper = Keeper(
-            member.link, settings.owner, settings.watch_seconds, self.wake, self._wrote
+            member.cluster, settings.owner, settings.watch_seconds, self.wake, self._wrote
         )
         self._censuses: dict[str, Census] = {}
         self._catalogs: dict[str, Catalog] = {}
@@ -90,7 +90,7 @@ class Warden:
             owner = self._engine.settings.owner
             tasks.create_task(succeed(member, owner, self._keeper, look_first=self._from_host))
             while True:
-                await member.link.wait_up()
+                await member.cluster.wait_up()
                 count, self._names_drawn = self.wake.count, 0
                 done = member.resource.spec.suspend or await self._pass(tasks)
                 failures = 0 if done else failures + 1
@@ -130,7 +130,7 @@ class Warden:
             self._clear(policy)
         done = [await self._keep(policy, tasks) for policy in wanted]
         try:
-            async with self.member.link.in_use():
+            async with self.member.cluster.in_use():
                 if not wanted:
                     await self._keeper.survey()
                 # We cannot tell what a stopped policy's guard should be, so it stays as it is.
@@ -151,7 +151,7 @@ class Warden:
             self.report(name, "NotServed", _NOT_SERVED)
             return False
         try:
-            async with self.member.link.in_use():
+            async with self.member.cluster.in_use():
                 await self._keeper.watch(tasks)
                 self._user = self._user or await self._keeper.whoami()
                 guard = self._guard(policy, self._user)
@@ -159,7 +159,7 @@ class Warden:
         except KubeError as error:
             code = error.code if isinstance(error, ApiError) else None
             # A lost race or a handover passes by itself, and an outage has a report of its own.
-            if code != 409 and not isinstance(error, Fenced) and self.member.link.up:
+            if code != 409 and not isinstance(error, Fenced) and self.member.cluster.up:
                 self.report(name, "Forbidden" if code == 403 else "GuardFailed", str(error))
             return False
         if guard.rewrites and not guard.endpoint:
@@ -191,7 +191,7 @@ class Warden:
 
     def _census(self, policy: Policy) -> Census:
         """Reads the whole ledger at first, once all is known, and when the rules change."""
-        name, permits, catalog = policy.name, kept_by_name(policy), self.member.link.catalog
+        name, permits, catalog = policy.name, kept_by_name(policy), self.member.cluster.catalog
         census, complete = self._censuses.get(name), self._knows_every_copy(name)
         if census is None or census.permits != permits:
             census = self._censuses[name] = Census(self._listed(name), permits)
@@ -219,14 +219,14 @@ class Warden:
         copy, want = record.copy, record.want
         if copy is None or copy.policy != policy:
             return None
-        resource = self.member.link.catalog.preferred(record.key.kind)
+        resource = self.member.cluster.catalog.preferred(record.key.kind)
         kept = want.recipe.kept if isinstance(want, Desired) else None
         return Present(record.key, resource, copy.suspended, kept) if resource else None
 
     def _knows_every_copy(self, policy: str) -> bool:
         member = self.member
         tally = member.ledger.tallies.get(policy)
-        busy = tally and (tally.queued or any(each.passing for each in tally.troubled.values()))
+        busy = tally and (tally.queued or any(each.transient for each in tally.troubled.values()))
         return self._engine.is_planned(policy) and member.sweep.done and not busy
 
     async def _pause(self, count: int, seconds: float) -> None:

@@ -13,20 +13,19 @@ from dataclasses import dataclass
 import orjson
 
 from syncer.api import marks
-from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.builtin import (
+    ADMISSION_BINDINGS,
+    ADMISSION_POLICIES,
+    DEFINITIONS,
+    NAMESPACES,
+    WEBHOOKS,
+)
+from syncer.api.catalog import Resource
 from syncer.api.objects import Obj, dig
 from syncer.guard import cel, probe
-from syncer.guard.census import DEFINITIONS, Names
+from syncer.guard.census import Names
 from syncer.guard.exempt import CONTROL_PLANE, Exempt
-from syncer.guard.objects import (
-    BINDINGS,
-    BY_MARKS,
-    BY_NAME,
-    ORIGIN,
-    POLICIES,
-    WEBHOOKS,
-    object_name,
-)
+from syncer.guard.objects import BY_MARKS, BY_NAME, ORIGIN, object_name
 from syncer.guard.permitted import OLD_SOURCE, Permit, confined
 
 # How long a member's write waits for a webhook that hangs.
@@ -261,7 +260,10 @@ def _refusal(unless: str, message: str) -> Obj:
 def _bound(guard: Guard, part: str, spec: Obj) -> list[tuple[Resource, Obj]]:
     name = object_name(guard.owner, guard.policy, part)
     binding = {"policyName": name, "validationActions": ["Deny"]}
-    return [_object(guard, POLICIES, part, spec=spec), _object(guard, BINDINGS, part, spec=binding)]
+    return [
+        _object(guard, ADMISSION_POLICIES, part, spec=spec),
+        _object(guard, ADMISSION_BINDINGS, part, spec=binding),
+    ]
 
 
 def _object(guard: Guard, kind: Resource, part: str, **content: object) -> tuple[Resource, Obj]:

@@ -14,15 +14,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from syncer.api import marks
-from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.builtin import DEFINITIONS, NAMESPACES
+from syncer.api.catalog import Resource
 from syncer.api.objects import Key
 from syncer.guard.permitted import Field, Permit, confined, covers, fields_of
 from syncer.plan.kinds import table
 from syncer.plan.paths import Path
-
-DEFINITIONS = Resource(
-    "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False
-)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from syncer.api.builtin import ADMISSION_BINDINGS
 from syncer.guard import cel
-from syncer.guard.objects import BINDINGS
-from syncer.plan.authorship import OUR_MANAGER
+from syncer.plan.managed_fields import OUR_MANAGER
 
 # Named one by one, since kube-system's other accounts belong to add-ons. The autoscaler is not
 # here: it may scale only the copies whose replicas are the member's, as anyone may.
@@ -50,7 +50,8 @@ _FROM_SYNCER = cel.let(
     " && o.?propagationPolicy.hasValue()))",
 )
 _MAY_LIFT = (
-    f'authorizer.group("{BINDINGS.group}").resource("{BINDINGS.plural}").check("delete").allowed()'
+    f'authorizer.group("{ADMISSION_BINDINGS.group}")'
+    f'.resource("{ADMISSION_BINDINGS.plural}").check("delete").allowed()'
 )
 
 

@@ -9,16 +9,17 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from syncer.api import marks
+from syncer.api.builtin import ADMISSION_POLICIES
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
 from syncer.guard.blueprint import Blueprint
 from syncer.guard.lifting import find_guards, lift, list_guards
-from syncer.guard.objects import BY_NAME, KINDS, POLICIES, GuardObject, object_name
+from syncer.guard.objects import BY_NAME, GUARD_KINDS, GuardObject, object_name
 from syncer.guard.probe import await_revision
+from syncer.kube.cluster import Cluster
 from syncer.kube.informer import Informer, Query
-from syncer.kube.link import Link
-from syncer.kube.waiting import Background, Signal
-from syncer.plan.authorship import OUR_MANAGER
+from syncer.kube.tasks import Background, Signal
+from syncer.plan.managed_fields import OUR_MANAGER
 
 # The verb, the object, and whether the write undid someone else's.
 OnWrite = Callable[[str, GuardObject, bool], None]
@@ -27,14 +28,14 @@ _WRITE = {"fieldManager": OUR_MANAGER, "fieldValidation": "Strict"}
 
 class Keeper:
     def __init__(
-        self, link: Link, owner: str, watch_seconds: float, changed: Signal, on_write: OnWrite
+        self, cluster: Cluster, owner: str, watch_seconds: float, changed: Signal, on_write: OnWrite
     ) -> None:
-        self._link = link
+        self._cluster = cluster
         self._owner = owner
         self._watch_seconds = watch_seconds
         self._changed = changed
         self._on_write = on_write
-        self._caches = {kind: _Cache(kind, {}, changed) for kind in KINDS}
+        self._caches = {kind: _Cache(kind, {}, changed) for kind in GUARD_KINDS}
         self._informers: dict[Informer, asyncio.Task[None]] = {}
         self._surveyed = False
         # What we last asked for and what the member made of it, which its webhooks may alter.
@@ -43,7 +44,7 @@ class Keeper:
 
     @property
     def served(self) -> bool:
-        return all(self._link.catalog.find(kind.id, kind.version) for kind in KINDS)
+        return all(self._cluster.catalog.find(kind.id, kind.version) for kind in GUARD_KINDS)
 
     def found(self) -> list[tuple[GuardObject, Obj]]:
         return [
@@ -59,13 +60,17 @@ class Keeper:
         if self._surveyed or not self.served:
             return
         if await self.may_list():
-            for obj in await list_guards(self._link.client, POLICIES, [self._owner]):
-                self._caches[POLICIES].objects[obj["metadata"]["name"]] = obj
+            for obj in await list_guards(self._cluster.client, ADMISSION_POLICIES, [self._owner]):
+                self._caches[ADMISSION_POLICIES].objects[obj["metadata"]["name"]] = obj
         self._surveyed = True
 
     async def may_list(self) -> bool:
         """Asking first keeps 403s out of a member that never granted the rights."""
-        access = {"verb": "list", "group": POLICIES.group, "resource": POLICIES.plural}
+        access = {
+            "verb": "list",
+            "group": ADMISSION_POLICIES.group,
+            "resource": ADMISSION_POLICIES.plural,
+        }
         answer = await self._review("authorization", "SelfSubjectAccessReview", access)
         return bool(answer.get("allowed"))
 
@@ -75,7 +80,7 @@ class Keeper:
             for kind, cache in self._caches.items():
                 selector = {"labelSelector": f"{marks.GUARD}={self._owner}"}
                 query = Query(kind, selector, self._watch_seconds)
-                informer = Informer(self._link, query, "", cache, self._changed.notify)
+                informer = Informer(self._cluster, query, "", cache, self._changed.notify)
                 self._informers[informer] = tasks.create_task(informer.run())
         await self._changed.until(lambda: all(i.listed or i.error for i in self._informers))
         for informer in self._informers:
@@ -94,7 +99,7 @@ class Keeper:
         is_new = policy not in self._enforced
         if self._enforced.get(policy) != wanted.revision:
             name = object_name(self._owner, policy, BY_NAME)
-            await await_revision(self._link.client, name, wanted.revision)
+            await await_revision(self._cluster.client, name, wanted.revision)
             self._enforced[policy] = wanted.revision
         keys = {part.key for part, _ in parts}
         await self._lift([g for g, _ in self.found() if g.policy == policy and g.key not in keys])
@@ -103,20 +108,20 @@ class Keeper:
     async def remove(self, policies: Collection[str]) -> None:
         for policy in policies:
             self._enforced.pop(policy, None)
-        await self._lift(await find_guards(self._link.client, [self._owner], policies))
+        await self._lift(await find_guards(self._cluster.client, [self._owner], policies))
         for guard, _ in self.found():
             if guard.policy in policies:
                 del self._caches[guard.resource].objects[guard.name]
 
     async def _lift(self, guards: list[GuardObject]) -> None:
-        await lift(self._link.client, guards)
+        await lift(self._cluster.client, guards)
         for guard in guards:
             self._caches[guard.resource].objects.pop(guard.name, None)
             self._receipts.pop(guard.key, None)
             self._on_write("delete", guard, False)
 
     async def _put(self, part: GuardObject, wanted: Obj) -> None:
-        client, cache = self._link.client, self._caches[part.resource].objects
+        client, cache = self._cluster.client, self._caches[part.resource].objects
         asked, stored = self._receipts.get(part.key, (None, wanted))
         good = [_content(wanted), *([_content(stored)] if asked == wanted else [])]
         if _content(cache.get(part.name)) not in good:
@@ -138,7 +143,7 @@ class Keeper:
         if access:
             body["spec"] = {"resourceAttributes": access}
         path = f"/apis/{version}/{kind.lower()}s"
-        return dict((await self._link.client.request("POST", path, body=body))["status"])
+        return dict((await self._cluster.client.request("POST", path, body=body))["status"])
 
 
 def _content(obj: Obj | None) -> list[object] | None:

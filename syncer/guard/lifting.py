@@ -3,20 +3,19 @@
 from collections.abc import Collection
 
 from syncer.api import marks
+from syncer.api.builtin import ADMISSION, ADMISSION_BINDINGS, ADMISSION_POLICIES, WEBHOOKS
 from syncer.api.catalog import Resource
 from syncer.api.objects import Obj
-from syncer.guard.objects import BINDINGS, GROUP, KINDS, POLICIES, WEBHOOKS, GuardObject
+from syncer.guard.objects import GUARD_KINDS, GuardObject
 from syncer.guard.probe import await_revision
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError
 
-__all__ = ["GUARD_RULES", "GuardObject", "find_guards", "lift", "list_guards"]
-
 # What keeping a guard takes on a member, as the rules of a ClusterRole.
 GUARD_RULES: tuple[Obj, ...] = (
     {
-        "apiGroups": [GROUP],
-        "resources": [kind.plural for kind in KINDS],
+        "apiGroups": [ADMISSION],
+        "resources": [kind.plural for kind in GUARD_KINDS],
         "verbs": ["get", "list", "watch", "create", "update", "delete"],
     },
 )
@@ -28,7 +27,7 @@ async def find_guards(
     """The guard objects of these owners, for these policies or all. A 403 is raised."""
     found = [
         GuardObject.of(kind, obj)
-        for kind in KINDS
+        for kind in GUARD_KINDS
         for obj in await list_guards(client, kind, owners)
     ]
     return [each for each in found if policies is None or each.policy in policies]
@@ -51,7 +50,7 @@ async def lift(client: Client, guards: Collection[GuardObject]) -> None:
     """Deletes them, and returns once the API server lets edits through again."""
     in_order = sorted(guards, key=lambda each: each.answers_probes)
     # Policies go last, so that whoever finishes an interrupted lift need only look for them.
-    for kind in (WEBHOOKS, BINDINGS, POLICIES):
+    for kind in (WEBHOOKS, ADMISSION_BINDINGS, ADMISSION_POLICIES):
         for guard in in_order:
             if guard.resource == kind:
                 await _delete(client, guard)

@@ -4,18 +4,11 @@ import hashlib
 from dataclasses import dataclass
 
 from syncer.api import marks
+from syncer.api.builtin import ADMISSION_BINDINGS, ADMISSION_POLICIES, WEBHOOKS
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
 
-GROUP = "admissionregistration.k8s.io"
-POLICIES = Resource(GROUP, "v1", "ValidatingAdmissionPolicy", "validatingadmissionpolicies", False)
-BINDINGS = Resource(
-    GROUP, "v1", "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", False
-)
-WEBHOOKS = Resource(
-    GROUP, "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False
-)
-KINDS = (POLICIES, BINDINGS, WEBHOOKS)
+GUARD_KINDS = (ADMISSION_POLICIES, ADMISSION_BINDINGS, WEBHOOKS)
 
 # An annotation: "host" when the policy is an object on the host, "local" for flags and files.
 ORIGIN = f"{marks.PREFIX}origin"
@@ -65,5 +58,5 @@ def object_name(owner: str, policy: str, part: str) -> str:
 
 
 def lift_command(owner: str) -> str:
-    plurals = ",".join(kind.plural for kind in KINDS)
+    plurals = ",".join(kind.plural for kind in GUARD_KINDS)
     return f"kubectl delete {plurals} -l {marks.GUARD}={owner}"

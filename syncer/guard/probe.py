@@ -8,7 +8,7 @@ that does so is written last and removed last, and so speaks for the whole guard
 import asyncio
 import re
 
-from syncer.guard.objects import WEBHOOKS
+from syncer.api.builtin import WEBHOOKS
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError, KubeError
 

@@ -11,7 +11,7 @@ from syncer.api.catalog import Catalog
 from syncer.api.member import MemberCluster
 from syncer.api.model import Metadata
 from syncer.api.policy import ClusterSyncPolicy
-from syncer.kube.credentials import Credentials
+from syncer.kube.auth.credentials import Credentials
 from syncer.plan.policy import Policy, compile_policy
 from syncer.plan.states import Problem
 

@@ -1,37 +1,47 @@
 """Requests and watches against one cluster, as raw bytes over aiohttp.
 
 An attempt waits for its turn, takes the current credentials and sends. After a 401 or a refused
-certificate it goes once more, if there are newer credentials. Other failures go to `retries`.
+certificate it goes once more, if there are newer credentials. Other failures get a few quick
+retries, since callers have their own, longer back-off.
 Only KubeErrors come out. `timeout` bounds each attempt, from when its turn has come.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+import random
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 from weakref import WeakSet
 
 import aiohttp
 import orjson
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    stop_before_delay,
+)
 from yarl import URL
 
 from syncer.api.objects import Obj
-from syncer.kube.connections import open_session
-from syncer.kube.credentials import Access, Credentials
-from syncer.kube.errors import ApiError, Fenced, KubeError, Unreachable
-from syncer.kube.failures import Reply, broken_off, reply_error, transport_error
-from syncer.kube.pacing import Pacer
-from syncer.kube.retries import is_worth_retrying, retry
-
-__all__ = ["Client", "Reply"]
+from syncer.kube.auth.credentials import Access, Credentials
+from syncer.kube.errors import ApiError, Dropped, Fenced, KubeError, Unreachable
+from syncer.kube.rate_limit import RateLimiter
+from syncer.kube.transport import Reply, broken_off, open_pool, reply_error, transport_error
 
 JSON = "application/json"
 MAX_IN_FLIGHT = 64  # Watches do not count.
 _TRANSPORT_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 Params = Mapping[str, str] | None
+T = TypeVar("T")
+
+_ATTEMPTS = 3
+_FIRST_PAUSE = 0.1
+_LONGEST_WAIT = 10.0
 
 
 @dataclass(slots=True, repr=False)
@@ -52,16 +62,18 @@ class Client:
         credentials: Credentials,
         *,
         qps: float | None = None,
-        on_response: Callable[[str, str], None] | None = None,
+        may_write: Callable[[], bool] = lambda: True,
+        on_response: Callable[[str, str], None] = lambda method, code: None,
     ) -> None:
         self.name = name
         self.credentials = credentials
         self.server = credentials.server
-        self.may_write: Callable[[], bool] = lambda: True
-        self._on_response = on_response or (lambda method, code: None)
-        self._pacer = Pacer(qps)
+        self._may_write = may_write
+        self._on_response = on_response
+        self._limiter = RateLimiter(qps)
         self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self._session: aiohttp.ClientSession | None = None
+        # By proxy, which a rewritten kubeconfig can change.
+        self._sessions: dict[URL | None, aiohttp.ClientSession] = {}
         self._responses: WeakSet[aiohttp.ClientResponse] = WeakSet()
         self._moved_to: str | None = None
         self._closed = False
@@ -155,16 +167,16 @@ class Client:
         try:
             return await self._attempt(call)
         except KubeError as error:
-            if not is_worth_retrying(call.method, error):
+            if not _is_worth_retrying(call.method, error):
                 raise
             failure = error
-        return await retry(call.method, failure, lambda: self._attempt(call), call.timeout)
+        return await _retry(call.method, failure, lambda: self._attempt(call), call.timeout)
 
     async def _attempt(
         self, call: _Call, may_renew: bool = True
     ) -> tuple[aiohttp.ClientResponse, Reply]:
-        if self._pacer.limited:
-            await self._pacer.wait()
+        if self._limiter.limited:
+            await self._limiter.wait()
         access = await self.credentials.access()
         if access.server != self.server or self._moved_to:
             await self._refuse_moved(access.server)
@@ -189,7 +201,7 @@ class Client:
             return await self._attempt(call, may_renew=False)
         # A new CRD's cache also answers 429 while it fills, which says nothing about load.
         if status == 429 and b"(re)initializing" not in reply.body:
-            self._pacer.slow_down()
+            self._limiter.slow_down()
         raise reply_error(self.name, access.server, call.method, call.path, reply)
 
     async def _send(self, call: _Call, access: Access) -> tuple[aiohttp.ClientResponse, Reply]:
@@ -207,7 +219,7 @@ class Client:
             headers=headers,
             ssl=access.tls,
             server_hostname=access.server_name,
-            proxy=access.proxy,
+            proxy=access.http_proxy,
             allow_redirects=False,
         )
         self._responses.add(response)
@@ -215,7 +227,7 @@ class Client:
         return response, Reply(response.status, response.headers, body)
 
     def _check_fence(self) -> None:
-        if not self.may_write():
+        if not self._may_write():
             raise Fenced(
                 self.name,
                 "a write was withheld, because this process is not the cluster's writer now."
@@ -225,9 +237,9 @@ class Client:
     def _session_for(self, access: Access) -> aiohttp.ClientSession:
         if self._closed or self._moved_to or access.server != self.server:
             raise Unreachable(self.name, "the connection was closed on our side. Connect again.")
-        if self._session is None:
-            self._session = open_session(self._check_fence)
-        return self._session
+        if access.proxy not in self._sessions:
+            self._sessions[access.proxy] = open_pool(self._check_fence, access.proxy)
+        return self._sessions[access.proxy]
 
     async def _refuse_moved(self, server: str) -> None:
         self._moved_to = server
@@ -239,10 +251,10 @@ class Client:
         )
 
     async def _disconnect(self) -> None:
-        session, self._session = self._session, None
+        sessions, self._sessions = self._sessions, {}
         for response in list(self._responses):
             response.close()  # Closing the session alone would not wake whoever reads a body.
-        if session is not None:
+        for session in sessions.values():
             await session.close()
 
 
@@ -275,3 +287,40 @@ class _Chunks:
         if not chunk:
             raise StopAsyncIteration
         return chunk
+
+
+def _is_worth_retrying(method: str, error: BaseException) -> bool:
+    if isinstance(error, ApiError):
+        # These two are turned away at the door. After any other 5xx a write may have happened.
+        if error.code == 429 or (error.code == 503 and error.retry_after is not None):
+            return True
+        return method == "GET" and error.code >= 500
+    if method != "GET" or not isinstance(error, KubeError):
+        return False
+    return isinstance(error, Dropped) or error.retry_after is not None
+
+
+async def _retry(
+    method: str, failure: KubeError, attempt: Callable[[], Awaitable[T]], timeout: float
+) -> T:
+    """Carry on after a first attempt, which was made directly so that success costs nothing."""
+    unseen = [failure]
+
+    async def next_outcome() -> T:
+        if unseen:
+            raise unseen.pop()
+        return await attempt()
+
+    retrying = AsyncRetrying(
+        retry=retry_if_exception(lambda error: _is_worth_retrying(method, error)),
+        wait=_pause,
+        stop=stop_after_attempt(_ATTEMPTS) | stop_before_delay(min(timeout, _LONGEST_WAIT)),
+        reraise=True,
+    )
+    return await retrying(next_outcome)
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.retry_after if isinstance(error, KubeError) else None
+    return (asked or 0.0) + _FIRST_PAUSE * state.attempt_number * random.uniform(0.5, 1.5)

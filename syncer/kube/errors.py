@@ -5,6 +5,7 @@ from typing import Self
 
 from syncer.api.objects import Obj
 from syncer.errors import SyncerError
+from syncer.telemetry.text import printable, shorten
 
 _LONGEST_QUOTE = 600
 _DENIAL = re.compile(
@@ -18,8 +19,9 @@ class KubeError(SyncerError):
     """`retry_after` is how many seconds the server asked us to wait, if it did."""
 
     def __init__(self, cluster: str, text: str, *, retry_after: float | None = None) -> None:
-        super().__init__(f"{cluster}: {text}")
+        super().__init__(f"{cluster}: {text}" if cluster else text)
         self.cluster = cluster
+        self.text = text
         self.retry_after = retry_after
 
 
@@ -117,7 +119,4 @@ def _explain_denial(denial: re.Match[str]) -> str:
 
 def one_line(text: str) -> str:
     """Foreign text made fit for a message: one line, bounded, with no control characters."""
-    line = " ".join(text.split())
-    if len(line) > _LONGEST_QUOTE:
-        line = line[:_LONGEST_QUOTE] + "…"
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+    return printable(shorten(" ".join(text.split()), _LONGEST_QUOTE))

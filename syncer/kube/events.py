@@ -13,12 +13,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TypeVar
-from urllib.parse import quote
 
 import structlog
 import tenacity
 
-from syncer.api.objects import Obj
+from syncer.api.builtin import EVENTS
+from syncer.api.objects import Key, Obj
 from syncer.kube.client import Client
 from syncer.kube.errors import KubeError, Unreachable
 from syncer.telemetry.text import printable, shorten
@@ -78,18 +78,17 @@ class EventRecorder:
         self._queued: dict[_Key, Obj] = {}
         self._wake = asyncio.Event()
 
-    def record(self, regarding: Obj, reason: str, message: str, *, warning: bool = True) -> None:
+    def record(self, regarding: Obj, reason: str, message: str) -> None:
         """`regarding` is an object reference: apiVersion, kind, name, uid and any namespace."""
         now = asyncio.get_running_loop().time()
         reference = {name: regarding[name] for name in _REFERENCE_FIELDS if regarding.get(name)}
-        severity = "Warning" if warning else "Normal"
-        subject = (*reference.values(), severity)
+        subject = tuple(reference.values())
         message = shorten(printable(message[: _MESSAGE_LENGTH + 1]), _MESSAGE_LENGTH)
         key = (*subject, reason, message)
         if _recall(self._similar, key[:-1], lambda: _Similar(now)).overflows(message, now):
             key, message = key[:-1], shorten(_COMBINED + message, _MESSAGE_LENGTH)
 
-        event = _recall(self._events, key, lambda: self._new_event(reference, severity, reason))
+        event = _recall(self._events, key, lambda: self._new_event(reference, reason))
         event |= {"message": message, "count": event["count"] + 1, "lastTimestamp": _timestamp()}
         if key in self._queued or len(self._queued) >= _QUEUED:
             return
@@ -122,10 +121,10 @@ class EventRecorder:
     async def _send(self, event: Obj) -> None:
         # A PUT creates a missing Event, so it serves for new, repeated and expired ones alike.
         namespace, name = event["metadata"]["namespace"], event["metadata"]["name"]
-        path = f"/api/v1/namespaces/{quote(namespace)}/events/{name}"
+        path = EVENTS.path(Key(EVENTS.id, namespace, name))
         await self._client.request("PUT", path, body=event)
 
-    def _new_event(self, reference: Obj, severity: str, reason: str) -> Obj:
+    def _new_event(self, reference: Obj, reason: str) -> Obj:
         # An RBAC object's name may hold characters that an Event's may not.
         stem = "-".join(re.findall("[a-z0-9]+", reference.get("name", "")[:200])) or "event"
         return {
@@ -136,7 +135,7 @@ class EventRecorder:
                 "namespace": reference.get("namespace", "default"),
             },
             "involvedObject": reference,
-            "type": severity,
+            "type": "Warning",
             "reason": reason,
             "count": 0,
             "firstTimestamp": _timestamp(),

@@ -16,10 +16,10 @@ from typing import Protocol
 
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import ApiError, KubeError, Unreachable
-from syncer.kube.link import Link
 from syncer.kube.listing import LineSplitter, pages, parse
-from syncer.kube.waiting import backoff
+from syncer.kube.tasks import backoff
 
 # The longest that a silent watch goes unnoticed, give or take a tenth.
 WATCH_SECONDS = 240.0
@@ -47,12 +47,17 @@ class Query:
 
 class Informer:
     def __init__(
-        self, link: Link, query: Query, namespace: str, sink: Sink, on_change: Callable[[], None]
+        self,
+        cluster: Cluster,
+        query: Query,
+        namespace: str,
+        sink: Sink,
+        on_change: Callable[[], None],
     ) -> None:
         # The sink has held a complete list; and holds one that a watch is keeping current.
         self.listed = self.fresh = False
         self.error: KubeError | None = None
-        self._link = link
+        self._cluster = cluster
         self._query = query
         self._namespace = namespace
         self._path = query.resource.collection(namespace)
@@ -63,17 +68,22 @@ class Informer:
         self._failures = 0
 
     @property
+    def answered(self) -> bool:
+        """Whether its first list has ended, well or not."""
+        return self.listed or self.error is not None
+
+    @property
     def forbidden(self) -> bool:
         return isinstance(self.error, ApiError) and self.error.code == 403
 
     async def run(self) -> None:
         while True:
-            await self._link.wait_up()
+            await self._cluster.wait_up()
             try:
-                async with self._link.in_use():
+                async with self._cluster.in_use():
                     # A list from some other cluster would read as a mass delete.
-                    if not self.listed or await self._link.doubt():
-                        async with self._link.openings.turn():
+                    if not self.listed or await self._cluster.recheck():
+                        async with self._cluster.openings.turn():
                             await self._list()
                         await self._follow()
                 self.fresh = False
@@ -83,7 +93,7 @@ class Informer:
 
     async def _list(self) -> None:
         unseen = set(self._sink.stored(self._namespace))
-        async for items, version in pages(self._link.client, self._path, self._query.selectors):
+        async for items, version in pages(self._cluster.client, self._path, self._query.selectors):
             for item in items:
                 unseen.discard(key := self._key(item))
                 self._sink.store(key, item, live=False)
@@ -110,7 +120,7 @@ class Informer:
 
     async def _watch(self) -> bool:
         """True when the server ended it on schedule, false when it was cut short."""
-        client, clock = self._link.client, asyncio.get_running_loop().time
+        client, clock = self._cluster.client, asyncio.get_running_loop().time
         seconds = max(1, int(self._query.watch_seconds * random.uniform(0.5, 1)))
         params = {
             **self._query.selectors,
@@ -122,7 +132,7 @@ class Informer:
         started, splitter, opened = clock(), LineSplitter(), False
         try:
             async with AsyncExitStack() as stack:
-                async with self._link.openings.turn():
+                async with self._cluster.openings.turn():
                     started = clock()
                     stream = client.stream(self._path, params=params, deadline=seconds * 1.1 + 2)
                     chunks = await stack.enter_async_context(stream)
@@ -143,7 +153,7 @@ class Informer:
     def _apply(self, event: Obj) -> None:
         obj = event["object"]
         if event["type"] == "ERROR":
-            raise ApiError.from_status(self._link.client.name, obj)
+            raise ApiError.from_status(self._cluster.client.name, obj)
         self._version = obj["metadata"]["resourceVersion"]
         if event["type"] == "DELETED":
             self._sink.forget(self._key(obj), obj)
@@ -153,20 +163,20 @@ class Informer:
 
     async def _can_resume(self) -> bool:
         """After a cut. A watch from the future of a restored cluster would stay silent."""
-        await self._link.doubt()
-        async with self._link.openings.turn():
+        await self._cluster.recheck()
+        async with self._cluster.openings.turn():
             params = {**self._query.selectors, "limit": "1"}
-            now = await self._link.client.get(self._path, params=params)
+            now = await self._cluster.client.get(self._path, params=params)
         current = now["metadata"].get("resourceVersion", "")
         self.fresh = (current + self._version).isdigit() and int(current) >= int(self._version or 0)
         return self.fresh
 
     async def _recover(self, error: KubeError) -> None:
-        if isinstance(error, Unreachable) and not await self._link.doubt():
+        if isinstance(error, Unreachable) and not await self._cluster.recheck():
             return
         code = error.code if isinstance(error, ApiError) else None
         if code == 404:
-            self._link.expect_new_kinds()
+            self._cluster.expect_new_kinds()
         # An expired version is routine, and a fresh CRD answers 404 or 429 for a moment.
         if code == 403 or self._failures >= 3:
             self._report(error)
@@ -180,7 +190,7 @@ class Informer:
         changed = (error is None) != (self.error is None)
         self.error = error
         if error and self.listed:
-            self._link.warn_of_lost_watch(error)
+            self._cluster.warn_of_lost_watch(error)
         if changed:
             self._on_change()
 

@@ -13,15 +13,14 @@ import socket
 import sys
 import time
 import uuid
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from http import HTTPStatus
-from urllib.parse import quote
 
 import structlog
 
-from syncer.api.objects import Obj
+from syncer.api.builtin import LEASES
+from syncer.api.objects import Key, Obj
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError, KubeError
 
@@ -69,15 +68,13 @@ class Lease:
         name: str,
         identity: str,
         *,
-        labels: Mapping[str, str] | None = None,
         timings: Timings = Timings(),
     ) -> None:
         self._client = client
-        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{quote(namespace)}/leases"
-        self._path = f"{self._collection}/{quote(name)}"
+        self._collection = LEASES.collection(namespace)
+        self._path = LEASES.path(Key(LEASES.id, namespace, name))
         self._name = name
         self._identity = identity
-        self._labels = dict(labels or {})
         self._timings = timings
         self._log = log.bind(lease=f"{namespace}/{name}")
         self._held_until = -math.inf
@@ -179,9 +176,9 @@ class Lease:
         if spec.get("holderIdentity") != self._identity:
             claim |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
         return {
-            "apiVersion": "coordination.k8s.io/v1",
-            "kind": "Lease",
-            "metadata": metadata | {"labels": metadata.get("labels", {}) | self._labels},
+            "apiVersion": LEASES.api_version,
+            "kind": LEASES.kind,
+            "metadata": metadata,
             "spec": spec | claim,
         }
 

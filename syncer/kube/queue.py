@@ -15,7 +15,7 @@ from syncer.api.objects import Key
 from syncer.telemetry.metrics import Metrics
 
 
-class Urgency(IntEnum):
+class Priority(IntEnum):
     LIVE = 0
     BACKLOG = 1
     RETRY = 2
@@ -28,12 +28,12 @@ class WorkQueue:
         self._rank = rank
         # A live change finds a worker even when its own kind's backlog has all that it may.
         self._lane_limit = {
-            Urgency.LIVE: max(1, workers * 9 // 10),
-            Urgency.BACKLOG: max(1, workers * 8 // 10),
-            Urgency.RETRY: max(1, workers // 2),
+            Priority.LIVE: max(1, workers * 9 // 10),
+            Priority.BACKLOG: max(1, workers * 8 // 10),
+            Priority.RETRY: max(1, workers // 2),
         }
-        self._waiting: dict[Key, tuple[Urgency, float]] = {}
-        self._lanes: dict[tuple[Urgency, int, str], deque[Key]] = {}
+        self._waiting: dict[Key, tuple[Priority, float]] = {}
+        self._lanes: dict[tuple[Priority, int, str], deque[Key]] = {}
         self._in_hand: dict[Key, float] = {}
         self._busy: Counter[str] = Counter()
         self._timers: dict[Key, asyncio.TimerHandle] = {}
@@ -48,27 +48,22 @@ class WorkQueue:
         metrics.unfinished_work.labels(name).set_function(lambda: sum(self._ages()))
         metrics.longest_running.labels(name).set_function(lambda: max(self._ages(), default=0))
 
-    @property
-    def idle(self) -> bool:
-        """Nothing waits or is in hand. Delayed keys do not count."""
-        return not self._waiting and not self._in_hand
-
-    def add(self, key: Key, urgency: Urgency) -> None:
+    def add(self, key: Key, priority: Priority) -> None:
         waiting = self._waiting.get(key)
-        if waiting and waiting[0] <= urgency:
+        if waiting and waiting[0] <= priority:
             return
         if not waiting:
             self._adds.inc()
-        self._waiting[key] = urgency, waiting[1] if waiting else time.monotonic()
+        self._waiting[key] = priority, waiting[1] if waiting else time.monotonic()
         if key not in self._in_hand:
-            self._line_up(key, urgency)
+            self._line_up(key, priority)
 
     def add_later(self, key: Key, seconds: float) -> None:
         """Holds until the key's next pass, which decides anew."""
         self._cancel_timer(key)
         self._retries.inc()
         loop = asyncio.get_running_loop()
-        self._timers[key] = loop.call_later(seconds, self.add, key, Urgency.RETRY)
+        self._timers[key] = loop.call_later(seconds, self.add, key, Priority.RETRY)
 
     async def take(self) -> tuple[Key, float] | None:
         """The next key and when it was added; None once closed. Call `done` after."""
@@ -97,25 +92,25 @@ class WorkQueue:
         while self._idle_workers:
             self._wake_one()
 
-    def _line_up(self, key: Key, urgency: Urgency) -> None:
-        lane = urgency, self._rank(key.kind), key.kind
+    def _line_up(self, key: Key, priority: Priority) -> None:
+        lane = priority, self._rank(key.kind), key.kind
         if (keys := self._lanes.get(lane)) is None:
             keys = self._lanes[lane] = deque()
         keys.append(key)
-        if self._busy[key.kind] < self._lane_limit[urgency]:
+        if self._busy[key.kind] < self._lane_limit[priority]:
             self._wake_one()
 
     def _next(self) -> Key | None:
         for lane in sorted(self._lanes):
-            urgency, _, kind = lane
-            if self._busy[kind] >= self._lane_limit[urgency]:
+            priority, _, kind = lane
+            if self._busy[kind] >= self._lane_limit[priority]:
                 continue
             keys = self._lanes[lane]
             while keys:
                 key = keys.popleft()
                 # A key that became more urgent left a stale entry behind.
                 waiting = self._waiting.get(key)
-                if waiting and waiting[0] == urgency and key not in self._in_hand:
+                if waiting and waiting[0] == priority and key not in self._in_hand:
                     return key
             del self._lanes[lane]
         return None

@@ -1,4 +1,4 @@
-"""Who may scrape: the cluster decides, through a TokenReview and a SubjectAccessReview."""
+"""Asking a cluster who someone is and what they may do."""
 
 import asyncio
 import hashlib
@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 import structlog
 
-from syncer.api.objects import Obj
+from syncer.api.objects import Obj, dig
 from syncer.kube.client import Client
 from syncer.kube.errors import KubeError
 
@@ -19,6 +19,19 @@ _REMEMBERED = 256
 # Anyone can send tokens, and their reviews must not crowd out our work on the host.
 _CONCURRENCY = 2
 _TIMEOUT_SECONDS = 8
+
+
+async def review(client: Client, kind: str, spec: Obj | None = None) -> Obj:
+    """The status of a review, such as a SubjectAccessReview. The cluster stores none."""
+    group = "authorization" if kind.endswith("AccessReview") else "authentication"
+    version = f"{group}.k8s.io/v1"
+    body = {"apiVersion": version, "kind": kind, **({"spec": spec} if spec else {})}
+    answer = await client.request("POST", f"/apis/{version}/{kind.lower()}s", body=body)
+    return answer.get("status") or {}
+
+
+async def whoami(client: Client) -> str:
+    return dig(await review(client, "SelfSubjectReview"), "userInfo", "username") or ""
 
 
 class ScrapeAuthorizer:
@@ -47,7 +60,7 @@ class ScrapeAuthorizer:
         return verdict
 
     async def _review(self, token: str) -> HTTPStatus:
-        identity = await self._ask("authentication", "TokenReview", {"token": token})
+        identity = await review(self._client, "TokenReview", {"token": token})
         if not identity.get("authenticated"):
             return HTTPStatus.UNAUTHORIZED
         user = identity["user"]
@@ -58,12 +71,5 @@ class ScrapeAuthorizer:
             "extra": user.get("extra"),
             "nonResourceAttributes": {"verb": "get", "path": "/metrics"},
         }
-        access = await self._ask("authorization", "SubjectAccessReview", question)
+        access = await review(self._client, "SubjectAccessReview", question)
         return HTTPStatus.OK if access.get("allowed") else HTTPStatus.FORBIDDEN
-
-    async def _ask(self, group: str, kind: str, spec: Obj) -> Obj:
-        version = f"{group}.k8s.io/v1"
-        review = {"apiVersion": version, "kind": kind, "spec": spec}
-        answer = await self._client.request("POST", f"/apis/{version}/{kind.lower()}s", body=review)
-        status: Obj = answer.get("status", {})
-        return status

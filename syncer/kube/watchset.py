@@ -7,10 +7,10 @@ each namespace gets its own, so Roles are enough.
 import asyncio
 from collections.abc import Callable, Iterable
 
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import KubeError
 from syncer.kube.informer import Informer, Query, Sink
-from syncer.kube.link import Link
-from syncer.kube.waiting import Background
+from syncer.kube.tasks import Background
 
 EVERYWHERE = ""
 
@@ -18,7 +18,7 @@ EVERYWHERE = ""
 class WatchSet:
     def __init__(
         self,
-        link: Link,
+        cluster: Cluster,
         query: Query,
         sink: Sink,
         tasks: Background,
@@ -28,7 +28,7 @@ class WatchSet:
     ) -> None:
         self.resource = query.resource
         self.wanted: set[str] = set()
-        self._link = link
+        self._cluster = cluster
         self._query = query
         self._sink = sink
         self._tasks = tasks
@@ -60,7 +60,7 @@ class WatchSet:
     @property
     def listing(self) -> bool:
         """Whether a first list has neither ended nor failed."""
-        return any(not each.listed and not each.error for each, _ in self._running.values())
+        return any(not each.answered for each, _ in self._running.values())
 
     def _adjust(self) -> None:
         scopes = self.wanted
@@ -70,7 +70,9 @@ class WatchSet:
         for scope in self._running.keys() - scopes:
             self._running.pop(scope)[1].cancel()
         for scope in scopes - self._running.keys():
-            informer = Informer(self._link, self._query, scope, self._sink, self._informer_changed)
+            informer = Informer(
+                self._cluster, self._query, scope, self._sink, self._informer_changed
+            )
             self._running[scope] = informer, self._tasks.create_task(informer.run())
 
     def _informer_changed(self) -> None:

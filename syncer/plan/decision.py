@@ -32,7 +32,7 @@ class Step(Enum):
     LEAVE = auto()  # its source is suspended
     OMIT = auto()  # there is no copy, and none is to be made
     # Find out more.
-    LOOK = auto()  # GET the live object and decide again
+    GET = auto()  # read the live object and decide again
     PROBE = auto()  # a dry run tells the member's defaults from drift
     # Write, for a host change.
     CREATE = auto()
@@ -60,7 +60,7 @@ def decide(
     if seen is None:
         # Removing our label also looks like a delete.
         if receipt and not live:
-            return Step.LOOK
+            return Step.GET
         if replaced:
             return Step.CREATE
         if not desired.recipe.creates:
@@ -72,25 +72,25 @@ def decide(
     if desired.suspended and (seen.suspended or expected):
         return Step.LEAVE
     if replaced and table.row(desired.source.key.kind).run:
-        return Step.RERUN if live else Step.LOOK
+        return Step.RERUN if live else Step.GET
     if seen.local != desired.local:
-        return Step.LOOK
+        return Step.GET
     if expected and (seen.uid, seen.version) == (expected.uid, expected.version):
         return Step.ECHO
     if seen.view == desired.hash:
         # The host went back to an earlier state, and the cache may never have left it.
         behind = receipt and not expected and seen.version != receipt.copy.version
-        return Step.LOOK if behind and not live else Step.UNCHANGED
+        return Step.GET if behind and not live else Step.UNCHANGED
     if expected and seen.view == expected.view:
         return Step.UNCHANGED
     if comparable and not expected:
         return Step.UPDATE
     if not live:
-        return Step.LOOK
+        return Step.GET
     return Step.REPAIR if expected else Step.PROBE
 
 
-class Claim(Enum):
+class Ownership(Enum):
     OURS = auto()
     # It was made by a run from flags or files against our own host.
     INHERITED = auto()
@@ -98,14 +98,14 @@ class Claim(Enum):
     FOREIGN = auto()
 
 
-def claim(owners: set[str], owner: str, *, was_ours: bool) -> Claim:
+def ownership(owners: set[str], owner: str, *, was_ours: bool) -> Ownership:
     """Whose an object is. A key that was ours stays ours, whatever a member does to its marks."""
     if owner in owners:
-        return Claim.OURS
+        return Ownership.OURS
     if owner + marks.LOCAL_SUFFIX in owners:
-        return Claim.INHERITED
+        return Ownership.INHERITED
     # The one exception: a laptop yields to the installed controller instead of fighting it.
     taken_over = any(owner == other + marks.LOCAL_SUFFIX for other in owners)
     if was_ours and not taken_over:
-        return Claim.OURS
-    return Claim.FOREIGN if owners else Claim.UNMARKED
+        return Ownership.OURS
+    return Ownership.FOREIGN if owners else Ownership.UNMARKED

@@ -1,6 +1,5 @@
-"""Holds that last until the source is back or `prune` is run, and which batches get one."""
+"""The `held` mark: a hold that lasts until the source is back or `prune` is run."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
@@ -8,10 +7,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 from syncer.api import marks
 from syncer.api.objects import Obj, annotations_of
 from syncer.plan.deletion import Cascade, Deletion
-from syncer.plan.policy import Policy
-from syncer.plan.states import Problem
 
-FEW = 5
 # What deleteLimit is summed over, and how long a hold counts against later removals.
 WINDOW = timedelta(minutes=10)
 
@@ -89,51 +85,3 @@ def read_hold(mark: str) -> Hold:
 def stored_deletion(live: Obj) -> Deletion | None:
     mark = annotations_of(live).get(marks.HELD)
     return read_hold(mark).deletion if mark else None
-
-
-@dataclass(frozen=True)
-class Batch:
-    """The removals that one policy has gathered for one member."""
-
-    # Not counting Jobs and Pods that have finished.
-    size: int
-    # The removals of the last ten minutes, made or on their way.
-    recent: int
-    # Removals whose cause we did not see happen.
-    unseen: int
-    # Of those, the ones whose source is still on the host.
-    standing: int
-    # The policy's copies on the member, but for those that are held already.
-    copies: int
-
-    def after(self, earlier: list[Hold], now: datetime) -> "Batch":
-        """As it counts in a namespace with these holds.
-
-        Otherwise the tail of a mass delete would pass as a small batch of its own, and an accident
-        could get through in instalments.
-        """
-        over_limit = sum(each.counts_as(DELETE_LIMIT, now) for each in earlier)
-        unseen = sum(each.counts_as(UNSEEN_REMOVAL, now) for each in earlier) if self.unseen else 0
-        recent = self.recent + over_limit
-        return Batch(self.size, recent, self.unseen + unseen, self.standing, self.copies + unseen)
-
-
-def hold(batch: Batch, policy: Policy) -> Problem | None:
-    limit = policy.spec.delete_limit
-    if batch.size and batch.size + batch.recent > limit:
-        return Problem(
-            DELETE_LIMIT,
-            f"{batch.size + batch.recent} removals in 10 minutes would pass deleteLimit ({limit}).",
-        )
-    if not batch.unseen:
-        return None
-    if any(problem.reason == UNKNOWN_KIND for problem in policy.problems):
-        return Problem(UNKNOWN_KIND, "the policy names a kind that the host does not serve.")
-    many = batch.unseen > FEW and batch.unseen * 4 > batch.copies
-    if many or (batch.unseen >= batch.copies and batch.standing):
-        return Problem(
-            UNSEEN_REMOVAL,
-            f"{batch.unseen} of the policy's {batch.copies} copies would go, and we did not see"
-            " their sources being deleted or relabelled.",
-        )
-    return None

@@ -9,7 +9,7 @@ import orjson
 from jsonpointer import JsonPointerException
 
 from syncer.api.objects import Obj
-from syncer.api.policy import Override
+from syncer.api.overrides import Override
 from syncer.api.variables import VariableError, substitute
 from syncer.plan.content import pack
 from syncer.plan.policy import Filter, Policy

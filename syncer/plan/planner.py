@@ -23,7 +23,7 @@ class Blocked:
     policy: str | None = None
 
 
-Want = Desired | Skip | Blocked
+Intent = Desired | Skip | Blocked
 WAITING_FOR_HOST = "WaitingForHost"
 
 
@@ -43,7 +43,7 @@ class Planner:
         # Members are asked about a key one after another, so one key's renderings are enough.
         self._rendered: dict[Recipe, Desired] = {}
 
-    def want(self, key: Key, member: Target) -> Want:
+    def want(self, key: Key, member: Target) -> Intent:
         policy, served = None, member.catalog
         try:
             selected = self.selector.select(key, member)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from syncer.api.catalog import Catalog
+from syncer.api.filters import ResourceFilter
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Key
 from syncer.api.pointers import parse_pointer
-from syncer.api.policy import ClusterSyncPolicy, PolicySpec, ResourceFilter
+from syncer.api.policy import ClusterSyncPolicy, PolicySpec
 from syncer.plan.kinds import table
 from syncer.plan.paths import Path
 from syncer.plan.states import Problem

@@ -11,11 +11,11 @@ from syncer.api import marks
 from syncer.api.objects import Key, Obj, annotations_of, dig
 from syncer.api.policy import PolicySpec
 from syncer.plan import holds, paths
-from syncer.plan.authorship import OUR_MANAGER, managers_of
 from syncer.plan.content import content_of
 from syncer.plan.deletion import Cascade, Deletion
 from syncer.plan.kinds import table
 from syncer.plan.kinds.runs import Run, has_begun
+from syncer.plan.managed_fields import OUR_MANAGER, managers_of
 from syncer.plan.render import Desired
 from syncer.plan.source import Source
 from syncer.plan.states import State, Status, pending

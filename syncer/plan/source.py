@@ -8,13 +8,13 @@ from syncer.api import marks
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
 from syncer.plan import paths
-from syncer.plan.authorship import authors_of, written_back, written_by_user
 from syncer.plan.content import content_of, pack
 from syncer.plan.kinds import skips, table
 from syncer.plan.kinds.made import Made
 from syncer.plan.kinds.parents import Parent, Proof, is_made_from_owner, parents_of
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.kinds.storage import Binding
+from syncer.plan.managed_fields import authors_of, written_back, written_by_user
 from syncer.plan.paths import Path
 
 _NO_ENTRIES: Mapping[str, str] = {}

@@ -25,7 +25,7 @@ class Status:
     reason: str = ""
     message: str = ""
     # It may well mend with no help, so `--once` waits for it.
-    passing: bool = False
+    transient: bool = False
     # It waits for a finalizer on the member, which may never let go.
     obstructed: bool = False
 
@@ -45,8 +45,8 @@ class Problem:
 
 
 SYNCED = Status(State.SYNCED)
-QUEUED = Status(State.PENDING, "Queued", "waiting for its turn", passing=True)
+QUEUED = Status(State.PENDING, "Queued", "waiting for its turn", transient=True)
 
 
 def pending(reason: str, message: str) -> Status:
-    return Status(State.PENDING, reason, message, passing=True)
+    return Status(State.PENDING, reason, message, transient=True)

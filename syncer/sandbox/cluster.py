@@ -32,7 +32,7 @@ class ClusterSpec:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class LocalCluster:
     spec: ClusterSpec
     folder: Path
     service_range: str

@@ -19,7 +19,7 @@ import psutil
 
 from syncer.errors import SyncerError
 
-KEEPER = "keeper"
+KEEPER = "reaper"
 
 # The child runs only once it is on record. If we die first, it reads end-of-file and exits.
 _GATE = ("/bin/sh", "-c", 'read go && exec "$@" </dev/null', "sh")
@@ -84,14 +84,14 @@ class Processes:
                 time.sleep(0.01)
 
     def stop_all(self) -> None:
-        """The keeper goes last, to finish the job if we are killed halfway."""
+        """The reaper goes last, to finish the job if we are killed halfway."""
         self.stop(*(name for name in self.running() if name != KEEPER))
-        if (keeper := self.find(KEEPER)) and keeper.pid != os.getpid():
+        if (reaper := self.find(KEEPER)) and reaper.pid != os.getpid():
             self.stop(KEEPER)
 
     def tie_to(self, owner: int) -> None:
         """Once the process `owner` ends, however it ends, stop everything recorded here."""
-        command = [sys.executable, "-m", "syncer.sandbox.keeper", self.folder, owner]
+        command = [sys.executable, "-m", "syncer.sandbox.reaper", self.folder, owner]
         package_root = str(Path(__file__).parents[2])
         self.start(KEEPER, command, {"PYTHONPATH": package_root})
 

@@ -19,7 +19,7 @@ from typing import Self
 
 from syncer.errors import InputError
 from syncer.sandbox import binaries
-from syncer.sandbox.cluster import Cluster, ClusterSpec
+from syncer.sandbox.cluster import ClusterSpec, LocalCluster
 from syncer.sandbox.etcd import Etcd
 from syncer.sandbox.locks import locked
 from syncer.sandbox.processes import KEEPER, Processes
@@ -53,7 +53,7 @@ class Sandbox:
             for spec in specs:
                 binaries.kubernetes(spec.version)
             sandbox.etcd.create()
-            sandbox._on_every_cluster(Cluster.create)
+            sandbox._on_every_cluster(LocalCluster.create)
         except BaseException:
             sandbox.down()
             raise
@@ -76,10 +76,12 @@ class Sandbox:
         return Etcd(self.folder / "etcd", self.processes)
 
     @property
-    def clusters(self) -> list[Cluster]:
+    def clusters(self) -> list[LocalCluster]:
         # Service ranges differ, as between real clusters, so that a copied clusterIP is refused.
         return [
-            Cluster(spec, self.folder / spec.name, f"10.{net}.0.0/16", self.etcd, self.processes)
+            LocalCluster(
+                spec, self.folder / spec.name, f"10.{net}.0.0/16", self.etcd, self.processes
+            )
             for net, spec in enumerate(self.specs, start=96)
         ]
 
@@ -95,9 +97,9 @@ class Sandbox:
 
     def restore(self, snapshot: Path) -> None:
         """Take every cluster back to an `etcd.snapshot`, resourceVersions included."""
-        self._on_every_cluster(Cluster.stop)
+        self._on_every_cluster(LocalCluster.stop)
         self.etcd.restore(snapshot)
-        self._on_every_cluster(Cluster.start)
+        self._on_every_cluster(LocalCluster.start)
 
     def __enter__(self) -> Self:
         return self
@@ -138,7 +140,7 @@ class Sandbox:
         shutil.rmtree(self.processes.folder, ignore_errors=True)
         (self.folder / _MANIFEST).unlink(missing_ok=True)
 
-    def _on_every_cluster(self, step: Callable[[Cluster], None]) -> None:
+    def _on_every_cluster(self, step: Callable[[LocalCluster], None]) -> None:
         with ThreadPoolExecutor(len(self.specs) or 1) as pool:
             steps = [pool.submit(step, cluster) for cluster in self.clusters]
             try:

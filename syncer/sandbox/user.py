@@ -18,7 +18,7 @@ from urllib.parse import quote, urlencode
 import kubernetes
 
 from syncer.errors import SyncerError
-from syncer.sandbox.cluster import Cluster
+from syncer.sandbox.cluster import LocalCluster
 
 Obj = dict[str, Any]
 
@@ -26,7 +26,7 @@ _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryLi
 _NEW_KIND_SECONDS = 20
 
 
-class ApiError(SyncerError):
+class RequestError(SyncerError):
     def __init__(self, request: str, code: int, message: str) -> None:
         super().__init__(f"{request}: {code} {message}")
         self.code = code
@@ -42,11 +42,11 @@ class _Resource:
     spellings: frozenset[str]
 
 
-class User:
+class SandboxUser:
     """`namespace` is used wherever a call or an object names none."""
 
     def __init__(
-        self, cluster: Cluster, kubeconfig: Path | None = None, namespace: str = "default"
+        self, cluster: LocalCluster, kubeconfig: Path | None = None, namespace: str = "default"
     ) -> None:
         self.cluster = cluster
         self.kubeconfig = kubeconfig or cluster.kubeconfig
@@ -74,7 +74,7 @@ class User:
         """Like `get`, but None when there is no such object."""
         try:
             return self.get(kind, name, namespace)
-        except ApiError as error:
+        except RequestError as error:
             if error.code != 404:
                 raise
             return None
@@ -111,7 +111,7 @@ class User:
             change(obj)
             try:
                 return self.replace(obj)
-            except ApiError as error:
+            except RequestError as error:
                 now = self.get(kind, name, namespace)["metadata"]["resourceVersion"]
                 if error.code != 409 or now == read_at:
                     raise
@@ -171,7 +171,7 @@ class User:
             answer = json.loads(response.data)
         if response.status >= 400:
             request = f"{self.cluster.name}: {method} {path}"
-            raise ApiError(request, response.status, answer.get("message", ""))
+            raise RequestError(request, response.status, answer.get("message", ""))
         return answer
 
     def path(
@@ -210,7 +210,7 @@ class User:
                     return resource
             time.sleep(0.1 if self._resources else 0)
             self._resources = list(self._discover())
-        raise ApiError(self.cluster.name, 404, f"no kind {kind} {api_version} is served")
+        raise RequestError(self.cluster.name, 404, f"no kind {kind} {api_version} is served")
 
     def _discover(self) -> Iterator[_Resource]:
         for root in ("/api", "/apis"):

@@ -10,9 +10,9 @@ from syncer.api import marks
 from syncer.api.objects import Obj
 from syncer.kube.errors import ApiError
 from syncer.plan import paths
-from syncer.plan.authorship import OUR_MANAGER, filled_in, managers_of
 from syncer.plan.content import changed_paths, comparable
 from syncer.plan.copy import Copy
+from syncer.plan.managed_fields import OUR_MANAGER, filled_in, managers_of
 from syncer.plan.render import Desired, shared
 from syncer.sync.writer import Writer
 

@@ -4,10 +4,10 @@ from syncer.api import marks
 from syncer.api.objects import Obj
 from syncer.api.pointers import format_pointer
 from syncer.kube.errors import ApiError
-from syncer.plan.authorship import blame
 from syncer.plan.content import changed_paths
 from syncer.plan.copy import Copy, read_copy
-from syncer.plan.decision import Claim, Receipt, claim
+from syncer.plan.decision import Ownership, Receipt, ownership
+from syncer.plan.managed_fields import blame
 from syncer.plan.render import Desired
 from syncer.sync.admission import Fields, Update, only_adds, plan_update, update_body
 from syncer.sync.ledger import Record
@@ -22,12 +22,12 @@ class Attempt:
         self.place = place
         self.record = record
         self.desired = desired
-        self.writer = Writer(place.link.client, desired.recipe.resource, record.key)
+        self.writer = Writer(place.cluster.client, desired.recipe.resource, record.key)
         # From the cache, until `look` has read the object itself.
         self.seen = record.copy
         self.has_looked = False
         self.live: Obj | None = None
-        self.claim = Claim.OURS
+        self.ownership = Ownership.OURS
         # The host's delete of an earlier source, which the copy has not followed yet.
         self.deletion = place.history.deletions.get(record.key)
         # For `live`, once `plan_update` has asked the member.
@@ -57,12 +57,12 @@ class Attempt:
     async def look(self) -> None:
         record, events = self.record, self.record.events
         self.live, self.has_looked = await self.writer.get(), True
-        self.seen, self.claim, self.update = None, Claim.OURS, None
+        self.seen, self.ownership, self.update = None, Ownership.OURS, None
         if self.live is not None:
             owners = marks.owners(record.key, self.live)
-            self.claim = claim(owners, self.place.settings.owner, was_ours=record.was_ours)
+            self.ownership = ownership(owners, self.place.settings.owner, was_ours=record.was_ours)
             self.seen = self.read(self.live)
-        ours = self.live if self.claim is Claim.OURS else None
+        ours = self.live if self.ownership is Ownership.OURS else None
         self.place.copies.remember(record, events, ours, self.seen)
 
     async def plan_update(self) -> Update:
@@ -84,7 +84,7 @@ class Attempt:
                 "message": f"{field} cannot be changed in place",
                 "details": {"causes": [{"field": field}]},
             }
-            raise ApiError(self.place.link.client.name, status, method="PUT")
+            raise ApiError(self.place.cluster.client.name, status, method="PUT")
         body = self.body()
         for name in subresources_for(self.writer.resource, self.live, body) if self.live else ():
             self.seen = self.read(await self.writer.replace(body, name))

@@ -9,23 +9,20 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from syncer.api import marks
-from syncer.api.builtin_kinds import builtin_kind
-from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.builtin import DEFINITIONS, NAMESPACES, builtin_kind
+from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import ApiError
-from syncer.kube.link import Link
 from syncer.kube.listing import METADATA_ONLY
 from syncer.plan import holds
-from syncer.plan.authorship import OUR_MANAGER
 from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
+from syncer.plan.managed_fields import OUR_MANAGER
 from syncer.plan.protection import allows_delete
 from syncer.plan.states import Problem
 from syncer.sync.workplace import Workplace
 
-DEFINITIONS = Resource(
-    "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False
-)
 NAMESPACE_UNREADABLE = "NamespaceUnreadable"
 # Between two clusters. Deleting a namespace takes longer than this.
 CLOCK_SKEW = timedelta(seconds=2)
@@ -58,7 +55,7 @@ def _last_known_to_exist(live: Obj, deletion: Deletion | None) -> datetime:
 async def lost_with_namespace(place: Workplace, key: Key, since: datetime | None) -> Problem | None:
     if not key.namespace:
         return None
-    host, namespace = place.host.link, Key(table.NAMESPACE, "", key.namespace)
+    host, namespace = place.host.cluster, Key(table.NAMESPACE, "", key.namespace)
     found = await _read(host, NAMESPACES, namespace)
     if found is _Unread.FORBIDDEN:
         # Roles go with their namespace, so reading the source showed that it stands. Wider
@@ -72,7 +69,7 @@ async def lost_with_namespace(place: Workplace, key: Key, since: datetime | None
         )
     if _stands(found, since):
         return None
-    if _permits(place, namespace, await _read(place.link, NAMESPACES, namespace)):
+    if _permits(place, namespace, await _read(place.cluster, NAMESPACES, namespace)):
         return None
     return Problem(holds.NAMESPACE_GONE, f"namespace {key.namespace} was deleted on the host.")
 
@@ -80,7 +77,7 @@ async def lost_with_namespace(place: Workplace, key: Key, since: datetime | None
 async def _lost_with_kind(
     place: Workplace, key: Key, resource: Resource, since: datetime
 ) -> Problem | None:
-    host = place.host.link
+    host = place.host.cluster
     lost = Problem(holds.KIND_GONE, f"the host stopped serving the kind {key.kind}.")
     served = host.catalog.preferred(key.kind) is not None
     if builtin_kind(key.kind) or "." not in resource.group:
@@ -90,7 +87,7 @@ async def _lost_with_kind(
     if _stands(found, since):
         # A CRD that serves no version hides its objects, and has not deleted them.
         return None if served else lost
-    on_member = await _read(place.link, DEFINITIONS, definition)
+    on_member = await _read(place.cluster, DEFINITIONS, definition)
     if found is not _Unread.FORBIDDEN and _permits(place, definition, on_member):
         return None
     had_definition = isinstance(found, dict) or (
@@ -119,21 +116,21 @@ def _permits(place: Workplace, key: Key, found: Obj | _Unread) -> bool:
     )
 
 
-async def _read(link: Link, resource: Resource, key: Key) -> Obj | _Unread:
+async def _read(cluster: Cluster, resource: Resource, key: Key) -> Obj | _Unread:
     try:
-        return await link.client.find(resource.path(key)) or _Unread.ABSENT
+        return await cluster.client.find(resource.path(key)) or _Unread.ABSENT
     except ApiError as error:
         if error.code != 403:
             raise
         return _Unread.FORBIDDEN
 
 
-async def _may_list(link: Link, kind: str, namespace: str) -> bool:
-    if (resource := link.catalog.preferred(kind)) is None:
+async def _may_list(cluster: Cluster, kind: str, namespace: str) -> bool:
+    if (resource := cluster.catalog.preferred(kind)) is None:
         return False
     try:
         path = resource.collection(namespace)
-        await link.client.fetch(path, params={"limit": "1"}, accept=METADATA_ONLY)
+        await cluster.client.fetch(path, params={"limit": "1"}, accept=METADATA_ONLY)
     except ApiError as error:
         if error.code != 403:
             raise

@@ -5,11 +5,11 @@ from dataclasses import replace
 from syncer.api import marks
 from syncer.api.objects import Obj
 from syncer.kube.errors import ApiError
-from syncer.plan.authorship import OUR_MANAGER, managers_of
-from syncer.plan.decision import Claim, Receipt, Step, decide
+from syncer.plan.decision import Ownership, Receipt, Step, decide
 from syncer.plan.deletion import CASCADES
 from syncer.plan.holds import STILL_RUNNING, stored_deletion
 from syncer.plan.kinds.parents import issued_for
+from syncer.plan.managed_fields import OUR_MANAGER, managers_of
 from syncer.plan.protection import STATEFUL_SET, is_replaced, objection_to_update
 from syncer.plan.states import State, Status, pending
 from syncer.sync import drift, holding, recreate
@@ -36,7 +36,7 @@ _BUSY = pending("Busy", "the object changes faster than we can write it")
 _LEFT_ALONE = Status(
     State.SUSPENDED, "SourceSuspended", f"its source is annotated {marks.SUSPEND}."
 )
-_WHY_CLAIMED = {Claim.UNMARKED: "adopted", Claim.INHERITED: TAKEN_OVER}
+_WHY_CLAIMED = {Ownership.UNMARKED: "adopted", Ownership.INHERITED: TAKEN_OVER}
 
 
 class Convergence(Attempt):
@@ -88,7 +88,7 @@ class Convergence(Attempt):
                 return Outcome(_LEFT_ALONE)
             case Step.OMIT:
                 return await self._omit()
-            case Step.LOOK:
+            case Step.GET:
                 return await self._look()
             case Step.PROBE:
                 return await self._probe()
@@ -105,15 +105,17 @@ class Convergence(Attempt):
 
     async def _look(self) -> Outcome | None:
         await self.look()
-        if self.live is None or self.claim is Claim.OURS:
+        if self.live is None or self.ownership is Ownership.OURS:
             return None
         key, adopts = self.record.key, self.desired.policy.spec.on_conflict == "Adopt"
         # Its parent may be missing on the host only while it is made again.
-        parent = issued_for(key.kind, self.live) if self.claim is Claim.UNMARKED else None
-        if parent and parent.kind in self.place.link.catalog.kinds:
+        parent = issued_for(key.kind, self.live) if self.ownership is Ownership.UNMARKED else None
+        if parent and parent.kind in self.place.cluster.catalog.kinds:
             return Outcome(issued_on_member(parent), Retry.BACKOFF)
-        adopts = self.claim is Claim.UNMARKED and (adopts or was_created_by_us(key, self.live))
-        if adopts or self.claim is Claim.INHERITED:
+        adopts = self.ownership is Ownership.UNMARKED and (
+            adopts or was_created_by_us(key, self.live)
+        )
+        if adopts or self.ownership is Ownership.INHERITED:
             if self.copy.held_by is not None:
                 return self._await_deletion()
             return await self._replace(drifted=False)
@@ -131,7 +133,11 @@ class Convergence(Attempt):
     async def _recall(self) -> Outcome | None:
         """An earlier process may have seen the source being deleted, and left word on the copy."""
         outcome = await self._look()
-        if self.live and self.claim is Claim.OURS and (stored := stored_deletion(self.live)):
+        if (
+            self.live
+            and self.ownership is Ownership.OURS
+            and (stored := stored_deletion(self.live))
+        ):
             # Anyone on the member can write the mark, so it cancels no Job.
             stored = replace(stored, finished=self.copy.run is not None)
             if self.record.want is self.desired:
@@ -142,7 +148,7 @@ class Convergence(Attempt):
         """With no create to run into it, a copy that has lost our label must be looked for."""
         if not self.has_looked:
             await self.look()
-        return None if self.live and self.claim is Claim.OURS else NOTHING
+        return None if self.live and self.ownership is Ownership.OURS else NOTHING
 
     async def _probe(self) -> Outcome | None:
         finding = await drift.probe(self)
@@ -225,7 +231,7 @@ class Convergence(Attempt):
 
     async def _has_landed(self) -> bool:
         """Whether an earlier update, whose answer was lost, has done the work already."""
-        ours = self.live is not None and self.claim is Claim.OURS
+        ours = self.live is not None and self.ownership is Ownership.OURS
         return ours and self.desired.was_written_as(self.copy) and await drift.is_equal(self)
 
     async def _rerun(self) -> Outcome | None:
@@ -239,7 +245,7 @@ class Convergence(Attempt):
         """Its source is back. Any other write would have dropped the mark already."""
         record, before = self.record, self.copy
         await self.look()
-        if self.live is None or self.claim is not Claim.OURS or not self.copy.hold:
+        if self.live is None or self.ownership is not Ownership.OURS or not self.copy.hold:
             return None
         events, unchanged = record.events, self.copy.view == before.view
         try:
@@ -287,7 +293,7 @@ class Convergence(Attempt):
         if drifted:
             drift.repaired(self, verb, written)
         else:
-            why = _WHY_CLAIMED.get(self.claim, "host change")
+            why = _WHY_CLAIMED.get(self.ownership, "host change")
             self.place.journal.wrote(verb, f"{verb}d", record.key, why, policy=desired.policy.name)
         return drift.in_sync(record)
 

@@ -12,14 +12,14 @@ import orjson
 from syncer.api import marks
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
+from syncer.kube.cluster import Cluster
 from syncer.kube.informer import Query
-from syncer.kube.link import Link
-from syncer.kube.queue import Urgency, WorkQueue
-from syncer.kube.waiting import Background
+from syncer.kube.queue import Priority, WorkQueue
+from syncer.kube.tasks import Background
 from syncer.kube.watchset import WatchSet
 from syncer.plan.content import pack
 from syncer.plan.copy import Copy, read_copy
-from syncer.plan.planner import WAITING_FOR_HOST, Blocked, Want
+from syncer.plan.planner import WAITING_FOR_HOST, Blocked, Intent
 from syncer.plan.render import Desired
 from syncer.plan.states import QUEUED
 from syncer.sync.ledger import Ledger, Record
@@ -29,16 +29,16 @@ from syncer.sync.settings import EngineSettings
 class Copies:
     def __init__(
         self,
-        link: Link,
+        cluster: Cluster,
         ledger: Ledger,
         queue: WorkQueue,
         tasks: Background,
         settings: EngineSettings,
-        want: Callable[[Key], Want],
+        want: Callable[[Key], Intent],
     ) -> None:
         self.watches: dict[str, WatchSet] = {}
         self.selector = {"labelSelector": f"{marks.OWNER}={settings.owner}"}
-        self._link = link
+        self._cluster = cluster
         self._ledger = ledger
         self._queue = queue
         self._tasks = tasks
@@ -52,7 +52,7 @@ class Copies:
                 watches.cover_only(())
             # The label keeps a cluster-wide watch small, so it is always our first choice.
             watches = self.watches[resource.id] = WatchSet(
-                self._link,
+                self._cluster,
                 Query(resource, self.selector, self._settings.watch_seconds),
                 _Sink(self, resource),
                 self._tasks,
@@ -65,7 +65,7 @@ class Copies:
     def stop_unneeded(self) -> None:
         """Stop watching kinds that have no record, and versions that the member has dropped."""
         for kind, watches in list(self.watches.items()):
-            served = self._link.catalog.find(kind, watches.resource.version)
+            served = self._cluster.catalog.find(kind, watches.resource.version)
             if not served or not (watches.listing or self._ledger.has_kind(kind)):
                 self._stop(kind)
 
@@ -98,14 +98,14 @@ class Copies:
         if not (live and record.copy and record.copy.version == obj["metadata"]["resourceVersion"]):
             record.copy = self.read(record, obj, resource)
             record.unread = pack(obj) if _is_undecided(record.want) else None
-        self._queue.add(record.key, Urgency.LIVE if live else Urgency.BACKLOG)
+        self._queue.add(record.key, Priority.LIVE if live else Priority.BACKLOG)
         return None
 
     def forget(self, key: Key, *, live: bool) -> None:
         if record := self._ledger.get(key):
             record.events += 1
             record.copy = record.unread = None
-            self._queue.add(record.key, Urgency.LIVE if live else Urgency.BACKLOG)
+            self._queue.add(record.key, Priority.LIVE if live else Priority.BACKLOG)
 
     def remember(self, record: Record, events: int, obj: Obj | None, copy: Copy | None) -> None:
         """Cache a response, unless the watch has spoken since or will never speak of it."""
@@ -118,7 +118,7 @@ class Copies:
         if record.copy or not record.was_ours or (record.removal and record.removal.done):
             return
         key, events = record.key, record.events
-        live = await self._link.client.find(resource.path(key))
+        live = await self._cluster.client.find(resource.path(key))
         if live and record.events == events and not live["metadata"].get("deletionTimestamp"):
             ours = marks.is_copy_of(self._settings.owner, key, live)
             record.copy = self.read(record, live, resource) if ours else None
@@ -141,10 +141,10 @@ class Copies:
         for record in self._ledger.of_kind(kind):
             # A response that was on its way during the list may be older than the list.
             record.events += 1
-            self._queue.add(record.key, Urgency.BACKLOG)
+            self._queue.add(record.key, Priority.BACKLOG)
 
 
-def _is_undecided(want: Want) -> bool:
+def _is_undecided(want: Intent) -> bool:
     return isinstance(want, Blocked) and want.status.reason == WAITING_FOR_HOST
 
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, dig, kind_of
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import ApiError
-from syncer.kube.link import Link
 from syncer.kube.listing import WHOLE, objects
 from syncer.plan import protection
 from syncer.plan.kinds import runs, table
@@ -17,7 +17,7 @@ _JOB = "Job.batch"
 
 
 async def judge(
-    proposal: Proposal, member: Link, host: Link | None = None, finishing: Iterable[Key] = ()
+    proposal: Proposal, member: Cluster, host: Cluster | None = None, finishing: Iterable[Key] = ()
 ) -> Verdict:
     """Nothing deletes a copy without asking here first. `finishing` are left to run to the end."""
     if objection := protection.objection(proposal):
@@ -27,7 +27,7 @@ async def judge(
     return protection.weigh(proposal, stake)
 
 
-async def _stake(proposal: Proposal, member: Link, host: Link | None) -> Stake:
+async def _stake(proposal: Proposal, member: Cluster, host: Cluster | None) -> Stake:
     key, deletion = proposal.key, proposal.deletion
     if key.kind in protection.CONTAINERS:
         return Stake(contents=await occupants.inside(member, key, proposal.live))
@@ -48,7 +48,7 @@ async def _stake(proposal: Proposal, member: Link, host: Link | None) -> Stake:
     return Stake(owned, runs_job=runs_job, unreadable=on_member.unreadable)
 
 
-async def _runs_job(member: Link, cron_job: Proposal) -> bool:
+async def _runs_job(member: Cluster, cron_job: Proposal) -> bool:
     """Its status leaves out a Job that was started by hand, but needs no right to list them."""
     uid, jobs = cron_job.live["metadata"]["uid"], member.catalog.preferred(_JOB)
     assert jobs
@@ -65,10 +65,10 @@ async def _runs_job(member: Link, cron_job: Proposal) -> bool:
 class _Dependents:
     """What a cluster's garbage collector would delete after one object."""
 
-    def __init__(self, link: Link, key: Key, uid: str, at: str = "") -> None:
+    def __init__(self, cluster: Cluster, key: Key, uid: str, at: str = "") -> None:
         # Why a kind that we looked at was left out.
         self.unreadable: str | None = None
-        self._link = link
+        self._cluster = cluster
         self._namespace = key.namespace
         self._uid = uid
         self._at = at
@@ -101,7 +101,7 @@ class _Dependents:
         return None
 
     def _kinds(self) -> list[Resource]:
-        return list(filter(self._in_reach, self._link.catalog.resources()))
+        return list(filter(self._in_reach, self._cluster.catalog.resources()))
 
     def _in_reach(self, resource: Resource) -> bool:
         """A namespaced object can own only what is in its namespace."""
@@ -109,7 +109,7 @@ class _Dependents:
         return listable and (resource.namespaced or not self._namespace)
 
     async def _owner(self, reference: Obj) -> Obj | None:
-        resource = self._link.catalog.preferred(kind_of(reference))
+        resource = self._cluster.catalog.preferred(kind_of(reference))
         if resource is None or not self._in_reach(resource):
             return None
         found = (await self._list(resource)).get(reference["uid"])
@@ -119,7 +119,7 @@ class _Dependents:
         if resource.id not in self._lists:
             listed = self._lists[resource.id] = {}
             try:
-                found = objects(self._link.client, resource, self._namespace, at=self._at)
+                found = objects(self._cluster.client, resource, self._namespace, at=self._at)
                 listed |= {o["metadata"]["uid"]: (key, o) async for key, o in found if _owners(o)}
             except ApiError as error:
                 if error.code == 403:

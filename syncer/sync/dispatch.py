@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 
 from syncer.api.objects import Key
-from syncer.kube.waiting import Signal
+from syncer.kube.tasks import Signal
 
 # Keeps a live change from waiting behind a long backlog.
 DECISIONS_BETWEEN_YIELDS = 100

@@ -5,7 +5,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from syncer.api.objects import Obj
-from syncer.plan.fight import Fight, after_repair
+from syncer.plan.contention import Fight, after_repair
 from syncer.plan.states import SYNCED, State, Status, pending
 from syncer.sync.attempt import Attempt
 from syncer.sync.journal import describe_drift

@@ -9,13 +9,13 @@ import structlog
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key
 from syncer.inputs.snapshot import MemberSetup, Snapshot
-from syncer.kube.link import Identity, Link
-from syncer.kube.waiting import Background, Signal
+from syncer.kube.cluster import Cluster, Identity
+from syncer.kube.tasks import Background, Signal
 from syncer.kube.watchset import EVERYWHERE
 from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
-from syncer.plan.planner import Blocked, Planner, Want, shared_version
+from syncer.plan.planner import Blocked, Intent, Planner, shared_version
 from syncer.plan.policy import Policy
 from syncer.plan.render import Desired
 from syncer.plan.selection import Selector
@@ -43,7 +43,7 @@ _CRASHED = Status(
 
 @asynccontextmanager
 async def running_engine(
-    host: Link, latest: Callable[[], Snapshot], settings: EngineSettings, metrics: Metrics
+    host: Cluster, latest: Callable[[], Snapshot], settings: EngineSettings, metrics: Metrics
 ) -> AsyncIterator["Engine"]:
     """`host` is connected, and the caller runs it. Leaving finishes the writes in flight."""
     try:
@@ -61,7 +61,7 @@ async def running_engine(
 class Engine:
     def __init__(
         self,
-        link: Link,
+        cluster: Cluster,
         latest: Callable[[], Snapshot],
         settings: EngineSettings,
         metrics: Metrics,
@@ -72,14 +72,14 @@ class Engine:
         self.metrics = metrics
         # Notified when a link or a watch on the host changes state, and when dispatch catches up.
         self.changed = Signal()
-        self.snapshot = Snapshot(link.catalog)
+        self.snapshot = Snapshot(cluster.catalog)
         self._latest = latest
         # Raises Refused for a cluster that only the caller knows to be another member's.
         self.vet: Callable[[str, Identity], None] = lambda member, found: None
         # Each reaches the members together with the answer that follows from it.
         self._deletions: dict[Key, Deletion] = {}
         self.host = Host(
-            link,
+            cluster,
             tasks,
             settings.watch_seconds,
             on_source=self._source_changed,
@@ -93,7 +93,7 @@ class Engine:
         self._planned: set[str] = set()
         # Why the host is down, as last logged.
         self._host_trouble: str | None = None
-        link.on_change = self._host_changed
+        cluster.on_change = self._host_changed
         tasks.create_task(self._dispatcher.run())
         tasks.create_task(self._drop_unneeded_watches())
 
@@ -141,7 +141,7 @@ class Engine:
         """Whether each member has been told of every copy that the policy wants."""
         return policy in self._planned
 
-    def want(self, key: Key, member: Member) -> Want:
+    def want(self, key: Key, member: Member) -> Intent:
         self._lookups.asking = key
         try:
             want = self.planner.want(key, member.target)
@@ -165,11 +165,13 @@ class Engine:
         self._dispatcher.add_all(self._lookups.catalog_changed(kinds))
 
     def admit(self, member: Member, found: Identity) -> None:
-        assert self.host.link.identity is not None
-        identity.check_member(member.name, member.link.identity, found, self.host.link.identity)
+        assert self.host.cluster.identity is not None
+        identity.check_member(
+            member.name, member.cluster.identity, found, self.host.cluster.identity
+        )
         self.vet(member.name, found)
         self._roster.refuse_duplicates(member, found)
-        if found.uid is None and member.link.identity is None:
+        if found.uid is None and member.cluster.identity is None:
             member.journal.log.warning(
                 "cannot read namespace kube-system, so only its address tells this member from"
                 " the host and the others. Grant get on that namespace for a sure check."
@@ -251,7 +253,7 @@ class Engine:
         for affected in self._lookups.source_changed(key, before, after):
             self._dispatcher.add(affected, live)
         if live and table.row(key.kind).defines_kinds:
-            self.host.link.expect_new_kinds()
+            self.host.cluster.expect_new_kinds()
 
     def _watch_changed(self, kind: str) -> None:
         self._dispatcher.add_all(self._lookups.watch_changed(kind))
@@ -262,15 +264,17 @@ class Engine:
                 self.host.warn_of_left_out(policy)
 
     def _host_changed(self) -> None:
-        link = self.host.link
-        trouble = None if link.up else getattr(link.error, "reason", "Unreachable")
+        cluster = self.host.cluster
+        trouble = None if cluster.up else getattr(cluster.error, "reason", "Unreachable")
         if trouble != self._host_trouble:
             self._host_trouble = trouble
-            if link.up:
+            if cluster.up:
                 log.info("host: connected again")
             else:
-                log.error(f"{link.error} Until then we repair from the cache and remove nothing.")
-        if link.catalog != self.snapshot.catalog:
+                log.error(
+                    f"{cluster.error} Until then we repair from the cache and remove nothing."
+                )
+        if cluster.catalog != self.snapshot.catalog:
             self.refresh()
         self.changed.notify()
 

@@ -48,4 +48,4 @@ class Finalizing:
 
 
 def _is_going(record: Record | None) -> bool:
-    return bool(record and record.removal and record.status.passing)
+    return bool(record and record.removal and record.status.transient)

@@ -38,7 +38,9 @@ def _refresh(engine: Engine, readiness: Readiness) -> None:
     metrics = engine.metrics
     _clear(metrics)
     for name in engine.setups:
-        metrics.member_up.labels(name).set(name in engine.members and engine.members[name].link.up)
+        metrics.member_up.labels(name).set(
+            name in engine.members and engine.members[name].cluster.up
+        )
     reports = report(engine, most_problems=0)
     for name, ready in readiness(reports).items():
         metrics.policy_ready.labels(name).set(ready)

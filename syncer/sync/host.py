@@ -11,9 +11,9 @@ import structlog
 
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key
+from syncer.kube.cluster import Cluster
 from syncer.kube.informer import Informer, Query
-from syncer.kube.link import Link
-from syncer.kube.waiting import Background
+from syncer.kube.tasks import Background
 from syncer.kube.watchset import EVERYWHERE, WatchSet
 from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
@@ -38,7 +38,7 @@ class _Watched:
 class Host:
     def __init__(
         self,
-        link: Link,
+        cluster: Cluster,
         tasks: Background,
         watch_seconds: float,
         *,
@@ -47,7 +47,7 @@ class Host:
         on_watch: Callable[[str], None],
     ) -> None:
         """`on_watch` is told the kind whenever a watch has listed, failed or recovered."""
-        self.link = link
+        self.cluster = cluster
         self._tasks = tasks
         self._watch_seconds = watch_seconds
         self._on_source = on_source
@@ -67,7 +67,7 @@ class Host:
             for kind, scopes in _watches_of(policy).items():
                 self._scopes.setdefault(kind, set()).update(scopes)
         for kind in self._scopes:
-            if resource := self.link.catalog.preferred(kind):
+            if resource := self.cluster.catalog.preferred(kind):
                 self._open(resource)
         for name, watched in list(self._watched.items()):
             self._cover_only(watched, self._scopes_of(watched.watches, needs))
@@ -108,7 +108,7 @@ class Host:
 
     def listing(self, kind: str) -> bool:
         """Whether a first list of the kind, in any version, has neither ended nor failed."""
-        versions = (each.version for each in self.link.catalog.kinds.get(kind, ()))
+        versions = (each.version for each in self.cluster.catalog.kinds.get(kind, ()))
         found = (self._watched.get((kind, version)) for version in versions)
         return any(watched and watched.watches.listing for watched in found)
 
@@ -143,7 +143,7 @@ class Host:
                 yield from ((kind, each) for each in informers if each)
 
     def _preferred(self, kind: str) -> _Watched | None:
-        resource = self.link.catalog.preferred(kind)
+        resource = self.cluster.catalog.preferred(kind)
         return self._watched.get((kind, resource.version)) if resource else None
 
     def _open(self, resource: Resource) -> _Watched:
@@ -161,7 +161,7 @@ class Host:
 
         shelf = Shelf(resource.version, self._on_source, deleted)
         watches = WatchSet(
-            self.link,
+            self.cluster,
             query,
             shelf,
             self._tasks,
@@ -172,7 +172,7 @@ class Host:
         return watched
 
     def _scopes_of(self, watches: WatchSet, needs: Callable[[Resource], set[str]]) -> set[str]:
-        kind, catalog = watches.resource.id, self.link.catalog
+        kind, catalog = watches.resource.id, self.cluster.catalog
         resource = catalog.find(kind, watches.resource.version)
         if resource is None:
             return set()

@@ -1,7 +1,7 @@
 """Refuses a cluster that is not the one it should be, before anything is written to it."""
 
+from syncer.kube.cluster import Identity
 from syncer.kube.errors import KubeError
-from syncer.kube.link import Identity
 
 
 class Refused(KubeError):

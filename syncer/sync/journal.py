@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import structlog
 
 from syncer.api.objects import Key
-from syncer.kube.waiting import Signal
+from syncer.kube.tasks import Signal
 from syncer.plan.states import State, Status
 from syncer.sync.settings import EngineSettings, Notice
 from syncer.telemetry.metrics import Metrics

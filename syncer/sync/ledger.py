@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from syncer.api.objects import Key
+from syncer.plan.contention import Fight
 from syncer.plan.copy import Copy
 from syncer.plan.decision import Receipt
-from syncer.plan.fight import Fight
 from syncer.plan.holds import Hold
-from syncer.plan.planner import Want
+from syncer.plan.planner import Intent
 from syncer.plan.states import QUEUED, State, Status
 
 
@@ -31,7 +31,7 @@ class Removal:
 @dataclass(slots=True, eq=False)
 class Record:
     key: Key
-    want: Want
+    want: Intent
     # As the member's watch last showed it.
     copy: Copy | None = None
     # Instead of `copy`, the whole object, until we know which of its fields are the member's.
@@ -101,7 +101,7 @@ class Ledger:
     def has_kind(self, kind: str) -> bool:
         return kind in self._kinds
 
-    def add(self, key: Key, want: Want) -> Record:
+    def add(self, key: Key, want: Intent) -> Record:
         record = self._kinds.setdefault(key.kind, {})[key] = Record(key, want)
         return record
 

@@ -130,7 +130,7 @@ class Lookups:
         return {key.namespace for key in (*read, *self._waiting.get(kind, ()))}
 
     def _resource(self, kind: str, version: str | None = None) -> Resource | None:
-        catalog = self._host.link.catalog
+        catalog = self._host.cluster.catalog
         resource = catalog.find(kind, version) if version else catalog.preferred(kind)
         if resource is None and kind.partition(".")[2] in catalog.broken_groups:
             self._wait_for(kind)

@@ -9,16 +9,16 @@ from typing import Protocol
 from syncer.api.catalog import Catalog
 from syncer.api.member import MemberCluster
 from syncer.api.objects import Key
+from syncer.kube.auth.credentials import Credentials
 from syncer.kube.client import Client
-from syncer.kube.credentials import Credentials
+from syncer.kube.cluster import Cluster, Identity
 from syncer.kube.errors import CredentialsError
-from syncer.kube.link import Identity, Link
-from syncer.kube.queue import Urgency, WorkQueue
-from syncer.kube.waiting import Background, Signal
+from syncer.kube.queue import Priority, WorkQueue
+from syncer.kube.tasks import Background, Signal
 from syncer.plan.deletion import Deletion
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
-from syncer.plan.planner import Blocked, Want
+from syncer.plan.planner import Blocked, Intent
 from syncer.plan.policy import Policy
 from syncer.plan.render import Desired
 from syncer.plan.selection import Target
@@ -55,7 +55,7 @@ class Fleet(Protocol):
     @property
     def policies(self) -> Mapping[str, Policy]: ...
 
-    def want(self, key: Key, member: "Member") -> Want: ...
+    def want(self, key: Key, member: "Member") -> Intent: ...
 
     def frozen(self, record: Record) -> Blocked | None: ...
 
@@ -81,10 +81,15 @@ class Member:
         self.name = name
         self.resource = resource
         self.target = target
-        self.client: Client = metered_client(name, credentials, fleet.metrics, qps=settings.qps)
-        self.link = Link(self.client, poll_seconds=POLL_SECONDS, admit=self._admit)
-        self.link.on_change = self._link_changed
-        self.client.may_write = lambda: self.link.up and settings.may_write(name)
+        self.client: Client = metered_client(
+            name,
+            credentials,
+            fleet.metrics,
+            qps=settings.qps,
+            may_write=lambda: self.cluster.up and settings.may_write(name),
+        )
+        self.cluster: Cluster = Cluster(self.client, poll_seconds=POLL_SECONDS, admit=self._admit)
+        self.cluster.on_change = self._link_changed
         self.ledger = Ledger()
         self.journal = Journal(name, settings, fleet.metrics)
         self.queue = WorkQueue(
@@ -101,10 +106,22 @@ class Member:
 
         progress = Signal()
         copies = Copies(
-            self.link, self.ledger, self.queue, self._tasks, settings, lambda k: fleet.want(k, self)
+            self.cluster,
+            self.ledger,
+            self.queue,
+            self._tasks,
+            settings,
+            lambda k: fleet.want(k, self),
         )
         self.place = place = Workplace(
-            settings, fleet.host, self.link, self.ledger, self.queue, copies, self.journal, history
+            settings,
+            fleet.host,
+            self.cluster,
+            self.ledger,
+            self.queue,
+            copies,
+            self.journal,
+            history,
         )
         self.sweep = Sweep(place, self._named_namespaces, fleet.changed)
         removals = Removals(
@@ -129,7 +146,7 @@ class Member:
     @property
     def problem(self) -> Problem | None:
         """Why it is down. None while it is up, and until its first attempt has ended."""
-        error = self.link.error
+        error = self.cluster.error
         if error is None:
             return None
         if isinstance(error, Refused):
@@ -137,7 +154,9 @@ class Member:
         reason = "BadCredentials" if isinstance(error, CredentialsError) else "Unreachable"
         return Problem(reason, str(error))
 
-    def offer(self, key: Key, want: Want, *, live: bool, deletion: Deletion | None = None) -> None:
+    def offer(
+        self, key: Key, want: Intent, *, live: bool, deletion: Deletion | None = None
+    ) -> None:
         """Take the latest word on what this key should hold, and on a delete that led to it."""
         record = self.ledger.get(key)
         if record is None:
@@ -172,7 +191,7 @@ class Member:
         self.sweep.again(everything=False)
 
     def revisit(self) -> None:
-        """Pass over every key again: something has changed that no `Want` shows."""
+        """Pass over every key again: something has changed that no `Intent` shows."""
         for record in self.ledger:
             self._enqueue(record, live=False)
 
@@ -180,7 +199,7 @@ class Member:
         """Until `stop`; then the writes in flight are finished."""
         try:
             async with self._tasks as tasks:
-                tasks.create_task(self.link.run())
+                tasks.create_task(self.cluster.run())
                 tasks.create_task(self.sweep.run())
                 count = self._fleet.settings.concurrency
                 workers = [tasks.create_task(self._workers.work()) for _ in range(count)]
@@ -196,10 +215,10 @@ class Member:
 
     def _enqueue(self, record: Record, live: bool) -> None:
         policy = policy_of(record)
-        if record.status.state.good or record.policy != policy or record.status.passing:
+        if record.status.state.good or record.policy != policy or record.status.transient:
             exists = policy and (self._policy(policy) or self._fleet.frozen(record))
             self.ledger.note(record, policy if exists else None, QUEUED)
-        self.queue.add(record.key, Urgency.LIVE if live else Urgency.BACKLOG)
+        self.queue.add(record.key, Priority.LIVE if live else Priority.BACKLOG)
 
     def _policy(self, name: str) -> Policy | None:
         return self._fleet.policies.get(name)
@@ -214,7 +233,7 @@ class Member:
 
     def _admit(self, identity: Identity) -> None:
         self._fleet.admit(self, identity)
-        known = self.link.identity
+        known = self.cluster.identity
         if known and known.uid and identity.uid and known.uid != identity.uid:
             self.journal.log.warning("the member has been rebuilt; syncing it from the start")
             for record in self.ledger:
@@ -223,7 +242,7 @@ class Member:
             self.place.copies.stop_all()
 
     def _link_changed(self) -> None:
-        if self.link.up:
+        if self.cluster.up:
             self._catalog_changed()
             if not self._was_up:
                 self.journal.log.info("connected", server=self.client.server)
@@ -234,11 +253,11 @@ class Member:
             self._last_complaint = problem.reason
             self.journal.log.error(problem.message, reason=problem.reason)
             self.journal.notice(problem.reason, problem.message)
-        self._was_up = self.link.up
+        self._was_up = self.cluster.up
         self._fleet.changed.notify()
 
     def _catalog_changed(self) -> None:
-        before, now = self.catalog or self._fleet.host.link.catalog, self.link.catalog
+        before, now = self.catalog or self._fleet.host.cluster.catalog, self.cluster.catalog
         self.target = replace(self.target, catalog=now)
         kinds = {k for k in {*before.kinds, *now.kinds} if before.kinds.get(k) != now.kinds.get(k)}
         if kinds:

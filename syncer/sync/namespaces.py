@@ -8,12 +8,12 @@ import asyncio
 from collections import defaultdict
 
 from syncer.api import marks
-from syncer.api.catalog import NAMESPACES
+from syncer.api.builtin import NAMESPACES
 from syncer.api.objects import Key, Obj
 from syncer.kube.errors import ApiError, KubeError
-from syncer.kube.queue import Urgency
-from syncer.kube.waiting import Background
-from syncer.plan.authorship import OUR_MANAGER, managers_of
+from syncer.kube.queue import Priority
+from syncer.kube.tasks import Background
+from syncer.plan.managed_fields import OUR_MANAGER, managers_of
 from syncer.plan.planner import Blocked
 from syncer.plan.render import Desired
 from syncer.plan.source import portable
@@ -65,7 +65,7 @@ class Namespaces:
 
     def arrived(self, name: str) -> None:
         for key in self._blocked.pop(name, (None, ()))[1]:
-            self._place.queue.add(key, Urgency.BACKLOG)
+            self._place.queue.add(key, Priority.BACKLOG)
 
     def _block(self, name: str, status: Status) -> None:
         blocked = self._blocked[name] = status, set[Key]()
@@ -73,7 +73,7 @@ class Namespaces:
         async def recheck() -> None:
             while self._blocked.get(name) is blocked:
                 await asyncio.sleep(RECHECK_SECONDS)
-                await self._place.link.wait_up()
+                await self._place.cluster.wait_up()
                 wanted = any(self._place.ledger.get(key) for key in blocked[1])
                 try:
                     if not wanted or await self._state(name) != status:
@@ -123,7 +123,7 @@ class Namespaces:
 
     async def _labels_on_host(self, name: str) -> dict[str, str]:
         """They may carry the namespace's pod security level, so an outage must not drop them."""
-        host = self._place.host.link
+        host = self._place.host.cluster
         live: Obj | None = None
         if host.up or name not in self._host_labels:
             try:
@@ -137,7 +137,7 @@ class Namespaces:
         return self._host_labels.get(name, {})
 
     def _writer(self, name: str) -> Writer:
-        return Writer(self._place.link.client, NAMESPACES, Key(NAMESPACES.id, "", name))
+        return Writer(self._place.cluster.client, NAMESPACES, Key(NAMESPACES.id, "", name))
 
 
 _MISSING = pending("NamespaceMissing", "the namespace is not on the member")

@@ -48,7 +48,7 @@ def refused(key: Key, error: ApiError) -> Outcome:
     elif error.code in (403, 404) and _MISSING.search(error.message):
         status = pending(MISSING_PREREQUISITE, message)
     elif error.code >= 500 or error.code in (405, 409, 429):
-        status = Status(State.FAILED, "ServerError", message, passing=True)
+        status = Status(State.FAILED, "ServerError", message, transient=True)
     elif error.code == 403:
         reason = "QuotaExceeded" if "exceeded quota" in error.message else "Forbidden"
         status = Status(State.FAILED, reason, message)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from syncer.api.objects import Obj, dig
 from syncer.kube.errors import ApiError
-from syncer.plan.decision import Claim
+from syncer.plan.decision import Ownership
 from syncer.plan.protection import IMMUTABLE, STILL_RUNNING, Cause, Delete, Proposal
 from syncer.plan.states import State, Status
 from syncer.sync import containers, deleting, holding
@@ -50,7 +50,7 @@ async def run_again(attempt: Attempt) -> Outcome | None:
 async def _delete(attempt: Attempt, cause: Cause) -> Outcome | None:
     place, record, desired, live = attempt.place, attempt.record, attempt.desired, attempt.live
     assert live is not None
-    if attempt.claim is Claim.UNMARKED:
+    if attempt.ownership is Ownership.UNMARKED:
         return Outcome(_NOT_OURS)
     key, deletion = record.key, attempt.deletion
     resource = desired.recipe.resource
@@ -61,7 +61,7 @@ async def _delete(attempt: Attempt, cause: Cause) -> Outcome | None:
     ):
         deletion = deletion.as_accident()
     proposal = Proposal(key, live, cause, desired.policy.spec, deletion, desired, desired.source)
-    verdict = await deleting.judge(proposal, place.link, place.host.link)
+    verdict = await deleting.judge(proposal, place.cluster, place.host.cluster)
     if verdict is STILL_RUNNING:
         return await holding.wait_for_end(place, record, attempt.writer, STILL_RUNNING)
     if isinstance(verdict, Status):

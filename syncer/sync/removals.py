@@ -13,9 +13,10 @@ from itertools import groupby
 
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key
-from syncer.kube.queue import Urgency
-from syncer.kube.waiting import Background, Signal
+from syncer.kube.queue import Priority
+from syncer.kube.tasks import Background, Signal
 from syncer.plan import holds
+from syncer.plan.delete_limits import Batch, reason_to_hold
 from syncer.plan.kinds import table
 from syncer.plan.kinds.runs import Run
 from syncer.plan.kinds.skips import Skip
@@ -134,7 +135,7 @@ class Removals:
         if policy is None or policy.suspended:
             for record, removal in batch:
                 removal.proposed = False
-                self._place.queue.add(record.key, Urgency.BACKLOG)
+                self._place.queue.add(record.key, Priority.BACKLOG)
             return
         self._hold_accidents([e for e in batch if not self._is_routine(e[0])], policy)
         passed = [(record, removal) for record, removal in batch if not removal.hold]
@@ -144,12 +145,12 @@ class Removals:
         await self._carry_out_in_order(passed)
 
     async def _gather(self, name: str) -> None:
-        link = self._place.link
+        cluster = self._place.cluster
         closes = time.monotonic() + LONGEST_WAIT
         while (now := time.monotonic()) < closes:
-            if not link.up:
+            if not cluster.up:
                 # Nothing can be removed meanwhile, and the rest of the batch may be yet to come.
-                await link.wait_up()
+                await cluster.wait_up()
                 closes = time.monotonic() + LONGEST_WAIT
             elif (quiet := self._last_added[name] + QUIET_SECONDS - now) > 0:
                 await asyncio.sleep(min(quiet, closes - now))
@@ -205,20 +206,22 @@ class Removals:
             else:
                 copies += 1
         unseen = [record for record, removal in batch if not removal.seen]
-        measured = holds.Batch(
+        measured = Batch(
             size=sum(not self._has_finished(record) for record, _ in batch),
             recent=self._allowance(policy.name).used(),
             unseen=len(unseen),
             standing=sum(record.want is not GONE for record in unseen),
             copies=copies,
         )
-        whole, now = holds.hold(measured, policy), datetime.now(UTC)
-        tails = {n: holds.hold(measured.after(each, now), policy) for n, each in earlier.items()}
+        whole, now = reason_to_hold(measured, policy), datetime.now(UTC)
+        tails = {
+            n: reason_to_hold(measured.after(each, now), policy) for n, each in earlier.items()
+        }
         for record, removal in batch:
             if problem := whole or tails.get(record.key.namespace):
                 reason, cause = problem.reason, problem.message
                 holding.begin(self._place, record, removal, reason, cause, counts=bool(whole))
-                self._place.queue.add(record.key, Urgency.BACKLOG)
+                self._place.queue.add(record.key, Priority.BACKLOG)
 
     async def _carry_out_in_order(self, batch: Entries) -> None:
         await self._carry_out([each for each in batch if _rank(each[0]) >= table.Rank.CUSTOM])
@@ -234,14 +237,14 @@ class Removals:
         """In the reverse of the order of writes."""
         entries = sorted(entries, key=lambda entry: -_rank(entry[0]))
         for _, group in groupby(entries, key=lambda entry: _rank(entry[0])):
-            await self._place.link.wait_up()
+            await self._place.cluster.wait_up()
             await self._carry_out_together(list(group))
 
     async def _carry_out_together(self, group: Entries) -> None:
         for record, removal in group:
             removal.approved = True
             self._finalizing.expect(record.key, LONGEST_WAIT)
-            self._place.queue.add(record.key, Urgency.BACKLOG)
+            self._place.queue.add(record.key, Priority.BACKLOG)
 
         def finished() -> bool:
             while group and (group[-1][1].tried or group[-1][0].removal is not group[-1][1]):

@@ -8,10 +8,10 @@ from syncer.api import marks
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj, annotations_of, labels_of
 from syncer.kube.errors import ApiError, KubeError
-from syncer.plan.authorship import OUR_MANAGER
 from syncer.plan.kinds import table
 from syncer.plan.kinds.runs import Run
 from syncer.plan.kinds.skips import Skip
+from syncer.plan.managed_fields import OUR_MANAGER
 from syncer.plan.planner import Blocked
 from syncer.plan.policy import Policy
 from syncer.plan.protection import STILL_RUNNING, Cause, Delete, Proposal, Release, Verdict, in_use
@@ -59,7 +59,7 @@ class Remover:
 
     @property
     def writer(self) -> Writer:
-        return Writer(self.place.link.client, self.resource, self.record.key)
+        return Writer(self.place.cluster.client, self.resource, self.record.key)
 
     async def run(self) -> Outcome:
         if doubt := await self.doubt():
@@ -86,8 +86,8 @@ class Remover:
     async def doubt(self) -> str | None:
         """Why we cannot be sure, right now, that the source is gone or unselected."""
         host, key = self.place.host, self.record.key
-        if not host.link.up:
-            return str(host.link.error)
+        if not host.cluster.up:
+            return str(host.cluster.error)
         # Asking again also restarts any watch that the answer needs and a policy edit stopped.
         want = self.place.copies.want(key)
         if not isinstance(want, Skip):
@@ -127,7 +127,9 @@ class Remover:
         place, key, spec = self.place, self.record.key, self.policy.spec if self.policy else None
         deletion, source = holding.deletion_of(place, self.record), place.host.cached(key)
         proposal = Proposal(key, live, cause, spec, deletion, source=source)
-        verdict = await deleting.judge(proposal, place.link, place.host.link, _finishing(place))
+        verdict = await deleting.judge(
+            proposal, place.cluster, place.host.cluster, _finishing(place)
+        )
         if isinstance(verdict, Delete) and (pod := await self._pod_using_it()):
             return in_use(f"pod {pod}")
         return verdict
@@ -148,19 +150,19 @@ class Remover:
         """A workload's old pods outlive the reference that we followed."""
         key = self.record.key
         followed = self.policy and key.kind in self.policy.followed and self.why is not GONE
-        return await occupants.pod_using(self.place.link, key) if followed else None
+        return await occupants.pod_using(self.place.cluster, key) if followed else None
 
     def _is_ours(self, live: Obj) -> bool:
         return marks.is_copy_of(self.place.settings.owner, self.record.key, live)
 
     async def _cache_doubt(self, key: Key) -> str | None:
         host = self.place.host
-        if (resource := host.link.catalog.preferred(key.kind)) is None:
+        if (resource := host.cluster.catalog.preferred(key.kind)) is None:
             return None
         informer = host.informer(key.kind, key.namespace)
         if not informer or not informer.fresh:
             return _no_fresh_list(key.kind)
-        live = await host.link.client.find(resource.path(key))
+        live = await host.cluster.client.find(resource.path(key))
         source = read_source(key, resource.version, live) if live else None
         cached = host.cached(key)
         # Our watch leaves out some objects that are never copied.

@@ -113,7 +113,7 @@ def report(engine: Engine, most_problems: int = FIRST_FEW) -> dict[str, PolicyRe
 def _policy_report(engine: Engine, name: str, most_problems: int) -> PolicyReport:
     host, snapshot = engine.host, engine.snapshot
     policy, latest = snapshot.policies.get(name), snapshot.latest_policy(name)
-    down = [] if host.link.up else [Problem("HostUnreachable", str(host.link.error))]
+    down = [] if host.cluster.up else [Problem("HostUnreachable", str(host.cluster.error))]
     shares = {
         member: _share(engine, setup, name, most_problems)
         for member, setup in sorted(snapshot.members.items())
@@ -149,8 +149,8 @@ def _share(engine: Engine, setup: MemberSetup, name: str, most_problems: int) ->
         troubled=tuple(heapq.nsmallest(most_problems, tally.troubled.items(), key=_severity)),
         down=member.problem,
         unguarded=member.unguarded.get(name),
-        known=member.link.up or member.problem is not None,
-        busy=bool(tally.queued) or any(status.passing for status in tally.troubled.values()),
+        known=member.cluster.up or member.problem is not None,
+        busy=bool(tally.queued) or any(status.transient for status in tally.troubled.values()),
         stopped=policy is None,
     )
 

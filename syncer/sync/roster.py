@@ -8,8 +8,8 @@ import structlog
 
 from syncer.api.objects import Key
 from syncer.inputs.snapshot import MemberSetup
-from syncer.kube.link import Identity
-from syncer.kube.waiting import Background
+from syncer.kube.cluster import Identity
+from syncer.kube.tasks import Background
 from syncer.plan.deletion import Deletion
 from syncer.plan.selection import Selector, Target
 from syncer.plan.states import Problem
@@ -54,13 +54,13 @@ class Roster:
         # One that is finishing its last writes must not push out its successor.
         leaving = self.members.get(member.name) is not member
         for other in self.members.values():
-            known = other.link.identity
-            refused = isinstance(other.link.error, identity.Refused)
+            known = other.cluster.identity
+            refused = isinstance(other.cluster.error, identity.Refused)
             if other.name != member.name and known and not refused and known.same_cluster(found):
                 # To a member that no policy selects, every copy would look unwanted.
                 if leaving or other.target.policies or not member.target.policies:
                     raise identity.duplicate(member.name, other.name)
-                other.link.drop(identity.duplicate(other.name, member.name))
+                other.cluster.drop(identity.duplicate(other.name, member.name))
 
     async def drain(self) -> None:
         for member in self.members.values():

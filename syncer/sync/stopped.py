@@ -107,7 +107,7 @@ class StoppedPolicies:
 
 def _require_list(member: Member, kind: str, namespace: str) -> None:
     """Raises Undecided until the member has shown its copies of this kind, or refused to."""
-    if not member.link.up:
+    if not member.cluster.up:
         raise Undecided(f"{member.name} is not connected yet")
     if resource := member.place.resource(kind):
         watches = member.place.copies.watch(resource, namespace)

@@ -8,7 +8,7 @@ from syncer.api.catalog import Resource
 from syncer.api.objects import Key
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.listing import METADATA_ONLY, pages
-from syncer.kube.waiting import Signal, backoff
+from syncer.kube.tasks import Signal, backoff
 from syncer.kube.watchset import EVERYWHERE
 from syncer.plan.kinds import table
 from syncer.sync.workplace import Workplace
@@ -36,7 +36,7 @@ class Sweep:
         """Whether every kind has been tried, and what was found has been listed."""
         watches = self._place.copies.watches.values()
         untried = any(resource.id not in self._tried for resource in self._resources())
-        return self._place.link.up and not untried and not any(each.listing for each in watches)
+        return self._place.cluster.up and not untried and not any(each.listing for each in watches)
 
     def again(self, *, everything: bool) -> None:
         """New kinds are always swept. A new policy only matters to the narrowed ones."""
@@ -54,18 +54,18 @@ class Sweep:
                 await self._wake.wait()
 
     def _resources(self) -> list[Resource]:
-        resources = self._place.link.catalog.resources()
+        resources = self._place.cluster.catalog.resources()
         return [each for each in resources if each.syncable and not table.row(each.id).never]
 
     async def _keep_trying(self, kind: str) -> None:
-        link, failures = self._place.link, 0
-        while kind not in self._swept and (resource := link.catalog.preferred(kind)):
-            await link.wait_up()
+        cluster, failures = self._place.cluster, 0
+        while kind not in self._swept and (resource := cluster.catalog.preferred(kind)):
+            await cluster.wait_up()
             # Copies that turn up before their sources have to be kept whole until those do.
             await self._host_changed.until(lambda: not self._place.host.listing(kind))
             self._swept.add(kind)
             try:
-                async with self._turns, link.in_use():
+                async with self._turns, cluster.in_use():
                     await self._sweep(resource)
             except KubeError:
                 self._swept.discard(kind)
@@ -83,7 +83,7 @@ class Sweep:
 
     async def _look_in(self, resource: Resource, namespace: str) -> bool:
         """False if it is forbidden."""
-        copies, client = self._place.copies, self._place.link.client
+        copies, client = self._place.copies, self._place.cluster.client
         watches = copies.watches.get(resource.id)
         if watches and watches.listed(namespace):
             return True

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 
 from syncer.api.objects import Key
 from syncer.kube.errors import ApiError, Fenced, KubeError
-from syncer.kube.queue import Urgency
-from syncer.kube.waiting import Signal, backoff
+from syncer.kube.queue import Priority
+from syncer.kube.tasks import Signal, backoff
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.planner import Blocked
@@ -68,10 +68,10 @@ class Workers:
 
     async def _pass(self, record: Record, added: float) -> None:
         place, want = self._place, record.want
-        if not place.link.up:
+        if not place.cluster.up:
             return  # Coming up queues every key again.
         try:
-            async with place.link.in_use():
+            async with place.cluster.in_use():
                 outcome = await self._reconcile(record, added)
         except Fenced:
             outcome = Outcome(QUEUED, FIRST_RETRY)
@@ -80,7 +80,7 @@ class Workers:
             outcome = refused(record.key, error)
         except KubeError as error:
             place.journal.errors.inc()
-            if not await place.link.doubt():
+            if not await place.cluster.recheck():
                 return
             outcome = Outcome(Status(State.FAILED, "NoAnswer", str(error), True), Retry.BACKOFF)
         except Exception as error:
@@ -92,7 +92,7 @@ class Workers:
         if record.want is want:
             self._settle(record, outcome)
         else:
-            place.queue.add(record.key, Urgency.BACKLOG)
+            place.queue.add(record.key, Priority.BACKLOG)
 
     async def _reconcile(self, record: Record, added: float) -> Outcome:
         place, key, want = self._place, record.key, record.want
@@ -116,7 +116,7 @@ class Workers:
             return Outcome(Status(State.SUSPENDED, "Suspended", f"{what} is suspended."))
         if isinstance(want, Blocked):
             if want.status.stuck and record.status != want.status:
-                place.link.expect_new_kinds()
+                place.cluster.expect_new_kinds()
             return Outcome(want.status)
         assert resource is not None
         watches = place.copies.watch(resource, key.namespace)
@@ -144,11 +144,11 @@ class Workers:
         if key.kind == table.NAMESPACE:
             self._namespaces.arrived(key.name)
         if row.defines_kinds:
-            self._place.link.expect_new_kinds()
+            self._place.cluster.expect_new_kinds()
         if self._lack_prerequisite and row.rank < table.Rank.WORKLOAD:
             for other in self._lack_prerequisite:
                 if key.namespace in ("", other.namespace):
-                    self._place.queue.add(other, Urgency.BACKLOG)
+                    self._place.queue.add(other, Priority.BACKLOG)
 
     def _settle(self, record: Record, outcome: Outcome) -> None:
         place, key, status = self._place, record.key, outcome.status

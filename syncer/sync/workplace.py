@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from syncer.api.catalog import Resource
-from syncer.kube.link import Link
+from syncer.kube.cluster import Cluster
 from syncer.kube.queue import WorkQueue
 from syncer.plan.planner import shared_version
 from syncer.sync.copies import Copies
@@ -18,7 +18,7 @@ from syncer.sync.settings import EngineSettings
 class Workplace:
     settings: EngineSettings
     host: Host
-    link: Link
+    cluster: Cluster
     ledger: Ledger
     queue: WorkQueue
     copies: Copies
@@ -27,5 +27,5 @@ class Workplace:
 
     def resource(self, kind: str) -> Resource | None:
         """The version of a kind that we use on this member."""
-        served = self.link.catalog
-        return shared_version(kind, self.host.link.catalog, served) or served.preferred(kind)
+        served = self.cluster.catalog
+        return shared_version(kind, self.host.cluster.catalog, served) or served.preferred(kind)

@@ -4,9 +4,9 @@ from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj
 from syncer.kube.client import Client
 from syncer.plan import paths
-from syncer.plan.authorship import OUR_MANAGER
 from syncer.plan.deletion import Cascade
 from syncer.plan.kinds import table
+from syncer.plan.managed_fields import OUR_MANAGER
 
 # Without Strict, a member with an older schema drops unknown fields in silence.
 _WRITE = {"fieldManager": OUR_MANAGER, "fieldValidation": "Strict"}

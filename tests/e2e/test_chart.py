@@ -17,7 +17,7 @@ from manifests.render import CHART, RENDERED, helm
 from syncer.kube.events import EventRecorder
 from syncer.kube.lease import Lease
 from syncer.kube.reviews import ScrapeAuthorizer
-from syncer.sandbox.user import ApiError, User
+from syncer.sandbox.user import RequestError, SandboxUser
 from syncer.telemetry.certificates import ServingCertificate
 from syncer.telemetry.listeners import serve_metrics
 from tests.support.host_client import connected
@@ -46,7 +46,7 @@ EVERYTHING_ON = {
 
 @pytest.fixture(scope="module")
 def admin(module_private):
-    user = User(module_private.cluster(), namespace="")
+    user = SandboxUser(module_private.cluster(), namespace="")
     yield user
     user.close()
 
@@ -107,7 +107,7 @@ def assert_pod_is_restricted(admin):
     admin.create(pod, dryRun="All")
     [container] = pod["spec"]["containers"]
     assert container.pop("securityContext")["readOnlyRootFilesystem"]
-    with pytest.raises(ApiError, match='violates PodSecurity "restricted'):
+    with pytest.raises(RequestError, match='violates PodSecurity "restricted'):
         admin.create(pod, dryRun="All")
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from syncer.api.builtin_kinds import builtin_kinds
-from syncer.api.files import load_config, parse_member, parse_policy
+from syncer.api.builtin import builtin_kinds
+from syncer.api.load.files import load_config
+from syncer.api.load.validate import parse_member, parse_policy
 from syncer.api.status import MemberStatus, PolicyStatus
-from syncer.sandbox.user import ApiError, User
+from syncer.sandbox.user import RequestError, SandboxUser
 from tests.support.resource_samples import ACCEPTED, EVERY_FIELD, REFUSED, member_with
 from tests.support.waiting import eventually
 
@@ -17,7 +18,7 @@ DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 
 
 def with_crds(cluster):
-    user = User(cluster)
+    user = SandboxUser(cluster)
     for file in CRDS.iterdir():
         user.apply(yaml.safe_load(file.read_text()))
     for obj in (yaml.safe_load(EVERY_FIELD), ACCEPTED["a member"]):
@@ -53,7 +54,7 @@ def test_the_server_refuses_what_the_models_refuse(server):
         try:
             server.create(obj, **DRY_RUN)
             missed[name] = "accepted"
-        except ApiError as error:
+        except RequestError as error:
             if field not in error.message:
                 missed[name] = error.message
     assert missed == {}

@@ -2,18 +2,18 @@
 
 import pytest
 
-from syncer.sandbox.user import ApiError, User
+from syncer.sandbox.user import RequestError, SandboxUser
 from tests.support.objects import build, configmap, crd, custom, deployment
 from tests.support.waiting import eventually
 
 
 def test_the_audit_view_holds_only_the_syncers_own_requests(host):
-    syncer = User(host.cluster, host.syncer_kubeconfig, host.namespace)
+    syncer = SandboxUser(host.cluster, host.syncer_kubeconfig, host.namespace)
     host.create(configmap("by-someone-else"))
     syncer.create(configmap("tried"), dryRun="All")
     syncer.create(configmap("made"))
     syncer.get("cm", "made")
-    with pytest.raises(ApiError):
+    with pytest.raises(RequestError):
         syncer.create(configmap("made"))
 
     assert [(w.verb, w.name, w.code) for w in host.writes()] == [
@@ -52,7 +52,7 @@ def test_tokens_and_certificates_carry_their_identity(host, namespace):
         "ann": host.kubeconfig_for("ann", ["team"]),
     }
     for name, kubeconfig in kubeconfigs.items():
-        user = User(host.cluster, kubeconfig)
+        user = SandboxUser(host.cluster, kubeconfig)
         review = user.request("POST", user.path("SelfSubjectReview"), {})
         assert review["status"]["userInfo"]["username"] == name
 
@@ -60,9 +60,9 @@ def test_tokens_and_certificates_carry_their_identity(host, namespace):
 def test_a_restricted_syncer_has_only_what_is_granted(host, namespace):
     host.restrict_syncer()
     host.grant(["list"], ["secrets"], namespace=namespace)
-    syncer = User(host.cluster, host.syncer_kubeconfig, namespace)
+    syncer = SandboxUser(host.cluster, host.syncer_kubeconfig, namespace)
     assert syncer.list("Secret") == []
-    with pytest.raises(ApiError, match="403"):
+    with pytest.raises(RequestError, match="403"):
         syncer.list("ConfigMap")
 
 
@@ -70,7 +70,7 @@ def test_webhooks_are_in_effect_on_return_and_until_removed(member, webhooks):
     webhooks.mutating(member, lambda obj: obj["data"].update(stamp="yes"))
     gate = webhooks.validating(member, lambda obj: "no tea" if "tea" in obj["data"] else None)
     assert member.create(configmap("plain", {"a": "b"}))["data"] == {"a": "b", "stamp": "yes"}
-    with pytest.raises(ApiError, match="no tea"):
+    with pytest.raises(RequestError, match="no tea"):
         member.create(configmap("menu", {"tea": "2"}))
     gate.remove()
     assert member.create(configmap("menu", {"tea": "2"}))["data"]["tea"] == "2"

@@ -8,7 +8,7 @@ import pytest
 
 from syncer.sandbox.processes import alive
 from syncer.sandbox.sandbox import Sandbox
-from syncer.sandbox.user import User
+from syncer.sandbox.user import SandboxUser
 from tests.support.waiting import eventually
 
 
@@ -30,12 +30,12 @@ def test_up_leaves_clusters_running_until_down(cli, folder):
     started = processes_of(sandbox)
     assert set(started) == {"etcd", "host-apiserver", "member-1-apiserver"}
     for cluster in sandbox.clusters:
-        assert User(cluster).request("GET", "/version")["gitVersion"].startswith("v1.30.3")
+        assert SandboxUser(cluster).request("GET", "/version")["gitVersion"].startswith("v1.30.3")
         assert cluster.kubeconfig.stat().st_mode & 0o077 == 0
 
     advice = [line for line in up.stdout.splitlines() if line.startswith(("  export", "  kubectl"))]
     subprocess.run(["sh", "-ec", "\n".join(advice[:3])], env={"HOME": cli.folder}, check=True)
-    assert User(sandbox.clusters[0]).get("ConfigMap", "menu", "shop")["data"] == {"tea": "2"}
+    assert SandboxUser(sandbox.clusters[0]).get("ConfigMap", "menu", "shop")["data"] == {"tea": "2"}
 
     assert "already running" in cli("sandbox", "up", "--dir", folder, expect=2).stderr
     assert all(map(alive, started.values()))

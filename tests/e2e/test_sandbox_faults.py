@@ -8,7 +8,7 @@ import pytest
 from syncer.errors import SyncerError
 from syncer.sandbox import serving
 from syncer.sandbox.cluster import ClusterSpec
-from syncer.sandbox.user import User
+from syncer.sandbox.user import SandboxUser
 from tests.support.objects import configmap
 from tests.support.waiting import eventually
 
@@ -16,7 +16,7 @@ from tests.support.waiting import eventually
 def test_a_cluster_can_be_frozen_stopped_restored_and_wiped(private, tmp_path):
     sandbox = private.sandbox(ClusterSpec("lone"))
     (cluster,) = sandbox.clusters
-    user, server = User(cluster), sandbox.processes.find("lone-apiserver")
+    user, server = SandboxUser(cluster), sandbox.processes.find("lone-apiserver")
     identity = user.get("Namespace", "kube-system")["metadata"]["uid"]
 
     cluster.pause()

@@ -22,9 +22,9 @@ DIES_ON_CUE = """
     {task} = dying
 """
 TASKS = {
-    "host watch": ("kube/informer.py", "Informer.run", "self._link.client.name == 'host'"),
-    "member watch": ("kube/informer.py", "Informer.run", "self._link.client.name != 'host'"),
-    "host link": ("kube/link.py", "Link.run", "self.client.name == 'host'"),
+    "host watch": ("kube/informer.py", "Informer.run", "self._cluster.client.name == 'host'"),
+    "member watch": ("kube/informer.py", "Informer.run", "self._cluster.client.name != 'host'"),
+    "host link": ("kube/cluster.py", "Cluster.run", "self.client.name == 'host'"),
     "dispatcher": ("sync/dispatch.py", "Dispatcher.run", "True"),
     "worker": ("sync/worker.py", "Workers.work", "True"),
 }

@@ -1,6 +1,6 @@
 """A kill before and after every write that puts a guard in place, or lifts it."""
 
-from syncer.sandbox.user import ApiError
+from syncer.sandbox.user import RequestError
 from tests.faults.killing import converge_through_kills
 from tests.faults.rig import open_rig
 from tests.support.objects import configmap
@@ -12,7 +12,7 @@ GUARD_KINDS = {"validatingadmissionpolicies", "validatingadmissionpolicybindings
 def is_guarded(member):
     try:
         member.patch("cm", "menu", {"data": {"key": "drift"}}, dryRun="All")
-    except ApiError as error:
+    except RequestError as error:
         assert "guarded by syncer" in error.message
         return True
     return False

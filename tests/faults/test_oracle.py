@@ -16,8 +16,8 @@ from tests.support.objects import configmap, service
 from tests.support.waiting import eventually
 
 CLAIMS_EVERYTHING = """
-    def claim(*arguments, **options):
-        return Claim.OURS
+    def ownership(*arguments, **options):
+        return Ownership.OURS
 """
 WAITS_FOR_EVERY_MEMBER = """
     def offer(self, *arguments, sound=Member.offer, **options):

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from itertools import cycle, islice
 
-from syncer.sandbox.user import ApiError
+from syncer.sandbox.user import RequestError
 from tests.faults import sources
 from tests.faults.content import PREFIX, is_running
 from tests.support.waiting import eventually
@@ -150,6 +150,6 @@ def _racing_the_syncer():
     """The copy may not have arrived yet, or may have just been written."""
     try:
         yield
-    except ApiError as error:
+    except RequestError as error:
         if error.code not in (404, 409):
             raise

@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from syncer.kube.auth.kubeconfig import from_files
 from syncer.kube.client import Client
-from syncer.kube.kubeconfig import from_files
 from tests.support.kubeconfigs import b64, issue, kubeconfig
 from tests.support.proxy import Gateway
 
@@ -20,6 +20,7 @@ class Connections:
         self.path = folder / "kubeconfig"
         self.configmaps = f"/api/v1/namespaces/{site.namespace}/configmaps"
         self.answers = []
+        self.may_write = lambda: True
         self._stack = stack
 
     def write(self, user=None, **cluster):
@@ -38,7 +39,11 @@ class Connections:
 
     def client_for(self, credentials, **options):
         client = Client(
-            "edge", credentials, on_response=lambda *seen: self.answers.append(seen), **options
+            "edge",
+            credentials,
+            may_write=lambda: self.may_write(),
+            on_response=lambda *seen: self.answers.append(seen),
+            **options,
         )
         self._stack.push_async_callback(client.close)
         return client

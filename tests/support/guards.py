@@ -4,7 +4,7 @@ import pytest
 
 from syncer.api import marks
 from syncer.sandbox.serving import free_port
-from syncer.sandbox.user import ApiError
+from syncer.sandbox.user import RequestError
 from tests.support.waiting import eventually
 
 KINDS = (
@@ -27,7 +27,7 @@ def refusal(act, *arguments, **options):
     """The message with which a guard refuses the call, or None when it goes through."""
     try:
         act(*arguments, **options)
-    except ApiError as error:
+    except RequestError as error:
         if error.code != 403 or "ValidatingAdmissionPolicy" not in error.message:
             raise
         return error.message

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from syncer.kube import kubeconfig
+from syncer.kube.auth import kubeconfig
 from syncer.kube.client import Client
 
 

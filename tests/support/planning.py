@@ -1,7 +1,7 @@
 """The pure planner over a few objects, for unit tests of selection and rendering."""
 
 from syncer.api.catalog import Catalog, Resource
-from syncer.api.files import parse_policy
+from syncer.api.load.validate import parse_policy
 from syncer.api.objects import Key, kind_of
 from syncer.plan.planner import Planner
 from syncer.plan.policy import compile_policy

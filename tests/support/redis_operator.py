@@ -15,7 +15,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from syncer.sandbox.user import ApiError
+from syncer.sandbox.user import RequestError
 from tests.support.objects import build, crd, custom
 from tests.support.waiting import eventually
 
@@ -81,7 +81,7 @@ class RedisOperator:
             try:
                 for resource in self._api.request("GET", path)["items"]:
                     self._reconcile(resource)
-            except ApiError as error:
+            except RequestError as error:
                 if error.code not in (404, 409):
                     self.refusals.append(error)
             except Exception as error:

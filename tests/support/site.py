@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from syncer.api import marks
 from syncer.sandbox.cluster import ADMINS
-from syncer.sandbox.user import ApiError, User
+from syncer.sandbox.user import RequestError, SandboxUser
 from tests.support.objects import build, namespace_object, unique
 from tests.support.waiting import eventually
 
@@ -17,7 +17,7 @@ _GUARD_KINDS = (
 )
 
 
-class Site(User):
+class Site(SandboxUser):
     def __init__(self, cluster, folder, namespace, syncer_user):
         super().__init__(cluster, namespace=namespace)
         self.name = cluster.name
@@ -54,7 +54,7 @@ class Site(User):
         return self.cluster.write_kubeconfig_with(self._new_kubeconfig(), credentials)
 
     def as_user(self, user, groups=ADMINS):
-        return User(self.cluster, self.kubeconfig_for(user, groups), self.namespace)
+        return SandboxUser(self.cluster, self.kubeconfig_for(user, groups), self.namespace)
 
     def restrict_syncer(self):
         """Syncers started from now on have only the rights given with `grant`."""
@@ -100,7 +100,7 @@ class Site(User):
         for kind in _GUARD_KINDS:
             self.delete(kind, "", labelSelector=f"{marks.GUARD}={owner}")
         for kind, name in reversed(created):
-            with suppress(ApiError):
+            with suppress(RequestError):
                 self.delete(kind, name)
 
     def _flush_audit_log(self):

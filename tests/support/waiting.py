@@ -4,10 +4,10 @@ import asyncio
 import inspect
 import time
 
-from syncer.sandbox.user import ApiError
+from syncer.sandbox.user import RequestError
 
 TIMEOUT = 60
-_NOT_YET = (AssertionError, ApiError, LookupError)
+_NOT_YET = (AssertionError, RequestError, LookupError)
 _TRUTHY = object()
 
 

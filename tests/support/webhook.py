@@ -12,7 +12,7 @@ import jsonpatch
 import pytest
 
 from syncer.sandbox import pki
-from syncer.sandbox.user import ApiError
+from syncer.sandbox.user import RequestError
 from tests.support.objects import build, unique
 from tests.support.waiting import eventually
 
@@ -75,7 +75,7 @@ class Webhook:
             self._site.create(
                 build("v1", "PodTemplate", self.name, template=template), dryRun="All"
             )
-        except ApiError as error:
+        except RequestError as error:
             if "denied the request" not in error.message:
                 raise
             return True

@@ -7,13 +7,13 @@ from rich.table import Table
 
 from syncer.api.scalars import dump_yaml
 from syncer.cli.terminal import indented, text
-from syncer.controller.survey.checkup import Cluster
+from syncer.controller.survey.checkup import ClusterChecks
 from syncer.telemetry.text import printable
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 
 
-def checklist_view(clusters: Sequence[Cluster]) -> RenderableType:
+def checklist_view(clusters: Sequence[ClusterChecks]) -> RenderableType:
     parts: list[RenderableType] = []
     for cluster in clusters:
         grid = Table.grid(padding=(0, 2))
@@ -30,7 +30,7 @@ def checklist_view(clusters: Sequence[Cluster]) -> RenderableType:
     return Group(*parts[1:])
 
 
-def rbac_yaml(cluster: Cluster) -> str:
+def rbac_yaml(cluster: ClusterChecks) -> str:
     if not cluster.rbac:
         return ""
     documents = "".join(f"---\n{dump_yaml(obj)}" for obj in cluster.rbac)

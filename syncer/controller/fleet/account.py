@@ -9,19 +9,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from syncer.api import marks
-from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.builtin import (
+    ACCOUNTS,
+    CLUSTER_BINDINGS,
+    CLUSTER_ROLES,
+    NAMESPACES,
+    RBAC,
+    ROLE_BINDINGS,
+    ROLES,
+    SECRETS,
+)
+from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj
-from syncer.controller.mirror import SECRETS
-from syncer.controller.survey.rights import RBAC, careful_writing, delegation
+from syncer.controller.survey.rights import careful_writing, delegation
 from syncer.guard.lifting import GUARD_RULES
 from syncer.plan.kinds import table
 from syncer.plan.kinds.local import TOKEN_SECRET
 
-ACCOUNTS = Resource("", "v1", "ServiceAccount", "serviceaccounts", True)
-ROLES = Resource(RBAC, "v1", "Role", "roles", True)
-BINDINGS = Resource(RBAC, "v1", "RoleBinding", "rolebindings", True)
-CLUSTER_ROLES = Resource(RBAC, "v1", "ClusterRole", "clusterroles", False)
-CLUSTER_BINDINGS = Resource(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings", False)
 ACCOUNT_NAME = "syncer"
 TOKEN_NAME = "syncer-token"
 _COPYING = ("get", "list", "watch", "create", "update", "delete")
@@ -92,7 +96,7 @@ class Account:
         subjects = [{"kind": ACCOUNTS.kind, "namespace": self.name, "name": ACCOUNT_NAME}]
         for grant in self.grants(scope):
             role = ROLES if grant.namespace else CLUSTER_ROLES
-            binding = BINDINGS if grant.namespace else CLUSTER_BINDINGS
+            binding = ROLE_BINDINGS if grant.namespace else CLUSTER_BINDINGS
             bound = {"apiGroup": RBAC, "kind": role.kind, "name": self.name}
             yield self.part(role, grant.namespace, self.name, rules=grant.rules)
             yield self.part(binding, grant.namespace, self.name, roleRef=bound, subjects=subjects)

@@ -4,14 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from syncer.api import marks
-from syncer.api.documents import read_bytes
+from syncer.api.load.text import decode, read_bytes
 from syncer.api.names import LABEL_KEY, LABEL_VALUE, Syntax
 from syncer.controller.flags import flag_members
 from syncer.controller.options import Options
 from syncer.errors import InputError
-from syncer.kube import kubeconfig
-from syncer.kube.credentials import Credentials
-from syncer.kube.fields import decode
+from syncer.kube.auth import kubeconfig
+from syncer.kube.auth.credentials import Credentials
 
 NO_MEMBER = (
     "the host has no members. Name one with --member-kubeconfig NAME=PATH or"
@@ -60,7 +59,7 @@ def parse_labels(given: tuple[str, ...]) -> dict[str, str]:
 
 
 def read_authority(path: Path) -> str:
-    text = decode(read_bytes(path))
+    text = decode(read_bytes(path), "replace")
     if "-----BEGIN CERTIFICATE-----" not in text or "PRIVATE KEY-----" in text:
         # A key would be stored on the host, and printed by --dry-run.
         raise InputError(f"--certificate-authority: {path} must hold PEM certificates, and no key.")

@@ -18,8 +18,8 @@ from syncer.controller.fleet.steps import Action, GuardStep, Plan, Result, Skipp
 from syncer.controller.preview import KeyFilter
 from syncer.controller.session import Session
 from syncer.guard.lifting import find_guards, lift
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import ApiError, KubeError
-from syncer.kube.link import Link
 from syncer.plan.holds import stored_deletion
 from syncer.plan.kinds import table
 from syncer.plan.protection import (
@@ -72,21 +72,21 @@ def granted_to(session: Session, member: str) -> str:
 
 @dataclass(frozen=True)
 class Clearing:
-    link: Link
+    cluster: Cluster
     namespaces: set[str]
     at_once: int
     # The Jobs and Pods that are released because they still run.
     _spared: set[Key] = field(default_factory=set)
 
     async def survey(self, choice: Choice) -> Plan:
-        name, plan = self.link.client.name, Plan()
+        name, plan = self.cluster.client.name, Plan()
         turns, forbidden, left_out = asyncio.Semaphore(self.at_once), set(), set()
         selector = f"{marks.OWNER} in ({','.join(sorted(choice.owners))})"
 
         async def look(resource: Resource, namespace: str = "") -> None:
             try:
                 async with turns:
-                    found = await labelled(self.link.client, resource, namespace, selector)
+                    found = await labelled(self.cluster.client, resource, namespace, selector)
             except KubeError as error:
                 if not isinstance(error, ApiError) or error.code not in (403, 404):
                     plan.problems.append((name, str(error)))
@@ -104,7 +104,7 @@ class Clearing:
                     else:
                         left_out.add((step.owner, step.policy))
 
-        kinds = self.link.catalog.resources()
+        kinds = self.cluster.catalog.resources()
         await asyncio.gather(*(look(k) for k in kinds if k.syncable and not table.row(k.id).never))
         plan.steps, plan.problems = steps.in_order(plan.steps), list(dict.fromkeys(plan.problems))
         if forbidden:
@@ -113,14 +113,14 @@ class Clearing:
                 f"{name}: this user's rights are narrowed, so copies of {len(forbidden)} kinds"
                 f" were looked for only where it may list, in {places}."
             )
-        for group in sorted(self.link.catalog.broken_groups):
+        for group in sorted(self.cluster.catalog.broken_groups):
             plan.warnings.append(f"{name}: {group} does not answer, so its copies are not seen.")
         await self._survey_guards(choice, plan, left_out)
         return plan
 
     async def carry_out(self, plan: Plan, on_step: Callable[[], None]) -> None:
         """Guards go first, so that none is left over copies that are no longer ours."""
-        client = self.link.client
+        client = self.cluster.client
         guards = [guard for guard in plan.guards if guard.member == client.name]
         if guards:
             shown = {(guard.owner, guard.policy) for guard in guards}
@@ -139,9 +139,9 @@ class Clearing:
     async def _survey_guards(
         self, choice: Choice, plan: Plan, left_out: set[tuple[str, str]]
     ) -> None:
-        name = self.link.client.name
+        name = self.cluster.client.name
         try:
-            found = await find_guards(self.link.client, choice.owners, choice.policies)
+            found = await find_guards(self.cluster.client, choice.owners, choice.policies)
         except KubeError as error:
             if isinstance(error, ApiError) and error.code == 403:
                 plan.warnings.append(f"{name}: this user may not see guards, so none is lifted.")
@@ -156,7 +156,7 @@ class Clearing:
                 plan.guards.append(GuardStep(name, owner, policy))
 
     async def _clear(self, step: Step) -> None:
-        writer, key = Writer(self.link.client, step.resource, step.key), step.key
+        writer, key = Writer(self.cluster.client, step.resource, step.key), step.key
         if (live := await writer.get()) is None or not marks.is_copy(key, live):
             return
         metadata, policy = live["metadata"], annotations_of(live).get(marks.POLICY, "")
@@ -176,13 +176,13 @@ class Clearing:
         if step.action is Action.DELETE and (table.row(kind).run or makes_claims(kind)):
             # Whatever fails here is reported when the step is carried out.
             with suppress(KubeError):
-                if live := await self.link.client.find(step.resource.path(step.key)):
+                if live := await self.cluster.client.find(step.resource.path(step.key)):
                     await self._judge(step, live)
 
     async def _judge(self, step: Step, live: Obj) -> Delete | None:
         """No controller will come back for it, so what cannot be deleted now is released."""
         verdict = await deleting.judge(
-            _proposal(step.key, live), self.link, None, list(self._spared)
+            _proposal(step.key, live), self.cluster, None, list(self._spared)
         )
         if verdict is STILL_RUNNING:
             self._spared.add(step.key)

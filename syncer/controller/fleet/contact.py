@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj
 from syncer.controller.session import Session
+from syncer.kube.auth.credentials import Credentials
 from syncer.kube.client import Client
-from syncer.kube.credentials import Credentials
+from syncer.kube.cluster import PROBE_SECONDS, Cluster
 from syncer.kube.errors import ApiError, CredentialsError, Unreachable
-from syncer.kube.link import PROBE_SECONDS, Link
 from syncer.kube.listing import objects
 from syncer.plan.states import Problem
 from syncer.sync.identity import check_member
@@ -19,23 +19,25 @@ from syncer.sync.identity import check_member
 @asynccontextmanager
 async def connected(
     session: Session, name: str, credentials: Credentials | Problem, seconds: float = PROBE_SECONDS
-) -> AsyncIterator[Link]:
+) -> AsyncIterator[Cluster]:
     """Raises `Refused` for the host itself, before anything can be written to it."""
     if isinstance(credentials, Problem):
         raise CredentialsError(name, credentials.message.removeprefix(f"{name}: "))
     host = session.host.identity
     assert host is not None
     client = Client(name, credentials, qps=session.settings.qps)
-    link = Link(client, poll_seconds=seconds, admit=lambda it: check_member(name, None, it, host))
+    cluster = Cluster(
+        client, poll_seconds=seconds, admit=lambda it: check_member(name, None, it, host)
+    )
     try:
         await credentials.access()  # A login through a browser takes as long as it takes.
         try:
             async with asyncio.timeout(seconds):
-                await link.connect()
+                await cluster.connect()
         except TimeoutError:
             silence = f"{client.server} did not answer in {seconds:g} s. Check that it is up."
             raise Unreachable(name, silence) from None
-        yield link
+        yield cluster
     finally:
         await asyncio.shield(client.close())
 

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 
 from yarl import URL
 
+from syncer.api.builtin import ACCOUNTS, SECRETS
 from syncer.api.objects import Key, Obj, dig
 from syncer.api.scalars import dump_yaml
-from syncer.controller.fleet.account import ACCOUNT_NAME, ACCOUNTS, Account
+from syncer.controller.fleet.account import ACCOUNT_NAME, Account
 from syncer.controller.fleet.contact import connected
-from syncer.controller.mirror import SECRETS
 from syncer.controller.session import Session
-from syncer.kube import kubeconfig
+from syncer.kube.auth import kubeconfig
+from syncer.kube.auth.profile import Profile
+from syncer.kube.auth.proxies import proxy_for
 from syncer.kube.client import Client
+from syncer.kube.cluster import Identity
 from syncer.kube.errors import ApiError, CredentialsError, KubeError
-from syncer.kube.link import Identity
-from syncer.kube.profile import Profile
-from syncer.kube.proxies import proxy_for
 
 TOKEN_CONTROLLER_SECONDS = 10
 REQUESTED_SECONDS = 365 * 24 * 3600
@@ -90,13 +90,15 @@ async def prove(
     deadline = time.monotonic() + PROPAGATION_SECONDS
     while True:
         try:
-            async with connected(session, name, kubeconfig.from_secret(name, config)) as link:
-                review = await link.client.request("POST", _WHO_AM_I, body={})
+            async with connected(session, name, kubeconfig.from_secret(name, config)) as cluster:
+                review = await cluster.client.request("POST", _WHO_AM_I, body={})
                 if (user := dig(review, "status", "userInfo", "username")) != account.user:
-                    raise KubeError(name, f"{link.client.server} takes the new token for {user}.")
-                system = await link.client.get("/api/v1/namespaces/kube-system")
+                    raise KubeError(
+                        name, f"{cluster.client.server} takes the new token for {user}."
+                    )
+                system = await cluster.client.get("/api/v1/namespaces/kube-system")
                 if system["metadata"]["uid"] != expected.uid:
-                    raise KubeError(name, f"{link.client.server} is another cluster.")
+                    raise KubeError(name, f"{cluster.client.server} is another cluster.")
                 return
         except (ApiError, CredentialsError):
             if time.monotonic() > deadline:

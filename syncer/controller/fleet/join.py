@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 
 from yarl import URL
 
-from syncer.api.catalog import NAMESPACES, Catalog, Resource
+from syncer.api.builtin import NAMESPACES
+from syncer.api.catalog import Catalog, Resource
 from syncer.api.names import OBJECT_NAME, Syntax
 from syncer.api.objects import Key, Obj, dig
 from syncer.controller.fleet import credential, parts, registration
@@ -24,10 +25,10 @@ from syncer.controller.options import Options
 from syncer.controller.preview import resolve_kind
 from syncer.controller.session import Session, open_session
 from syncer.errors import InputError, SyncerError
-from syncer.kube import kubeconfig
+from syncer.kube.auth import kubeconfig
 from syncer.kube.client import Client
+from syncer.kube.cluster import Cluster, Identity
 from syncer.kube.errors import KubeError
-from syncer.kube.link import Identity, Link
 from syncer.plan.kinds import table
 from syncer.plan.source import portable
 from syncer.plan.states import Problem
@@ -46,14 +47,14 @@ _NAMESPACE = Syntax(
 @dataclass(frozen=True)
 class Joining:
     session: Session
-    link: Link
+    cluster: Cluster
     identity: Identity
     name: str
     account: Account
     scope: Scope
     labels: dict[str, str]
     # The member's entry in the kubeconfig that the host gets.
-    cluster: Obj
+    endpoint: Obj
 
     def member_parts(self) -> list[Part]:
         return list(self.account.parts(self.scope))
@@ -65,10 +66,10 @@ class Joining:
 
     def host_preview(self) -> list[Obj]:
         """With a readable kubeconfig, which lacks the token and any proxy's password."""
-        cluster = dict(self.cluster)
-        if proxy := cluster.get("proxy-url"):
-            cluster["proxy-url"] = str(URL(proxy).with_user(None))
-        config = credential.kubeconfig_of(self.name, cluster, "TOKEN")
+        endpoint = dict(self.endpoint)
+        if proxy := endpoint.get("proxy-url"):
+            endpoint["proxy-url"] = str(URL(proxy).with_user(None))
+        config = credential.kubeconfig_of(self.name, endpoint, "TOKEN")
         secret, member = (part.body for part in self.host_parts(config))
         del secret["data"]
         return [secret | {"stringData": {registration.KEY: config.decode()}}, member]
@@ -78,14 +79,14 @@ class Joining:
         missing = []
         for name in self.scope.namespaces:
             path = NAMESPACES.path(Key(NAMESPACES.id, "", name))
-            if not await self.link.client.find(path):
+            if not await self.cluster.client.find(path):
                 source = await self.session.host.client.find(path)
                 labels = source and dig(portable(NAMESPACES.id, source), "metadata", "labels")
                 missing.append(_namespace(name, labels))
         return missing
 
     async def carry_out(self, say: Callable[[str], None], *, check_server: bool) -> Token:
-        member = self.link.client
+        member = self.cluster.client
         home = await parts.find_ours(member, self.account.home)
         is_new = not home or bool(home["metadata"].get("deletionTimestamp"))
         try:
@@ -105,8 +106,8 @@ class Joining:
         return token
 
     async def _prove(self, token: Token, *, check_server: bool) -> None:
-        ours = credential.cluster_entry(self.link.client.credentials.profile, Address())
-        entry = self.cluster if check_server else ours
+        ours = credential.cluster_entry(self.cluster.client.credentials.profile, Address())
+        entry = self.endpoint if check_server else ours
         config = credential.kubeconfig_of(self.name, entry, token.value)
         try:
             await credential.prove(self.session, self.name, config, self.account, self.identity)
@@ -125,12 +126,14 @@ class Joining:
         host, system = self.session.host.client, self.session.settings.system_namespace
         if not await host.find(NAMESPACES.path(Key(NAMESPACES.id, "", system))):
             await _create_namespace(host, _namespace(system, None))
-        for part in self.host_parts(credential.kubeconfig_of(self.name, self.cluster, token.value)):
+        for part in self.host_parts(
+            credential.kubeconfig_of(self.name, self.endpoint, token.value)
+        ):
             await parts.put(host, part)
 
     async def _undo(self) -> str:
         try:
-            await parts.remove(self.link, self.account, as_itself=False)
+            await parts.remove(self.cluster, self.account, as_itself=False)
         except KubeError:
             return f"The account may be left in {self.account.name}. Join again to use or undo it."
         return "The account has been removed again."
@@ -148,28 +151,30 @@ async def open_joining(
             "say which cluster joins, with an administrator's --member-kubeconfig PATH or"
             " --member-context CONTEXT."
         )
-    cluster = credential.cluster_entry(credentials.profile, address)
-    server = kubeconfig.from_secret(name, credential.kubeconfig_of(name, cluster, "")).server
+    endpoint = credential.cluster_entry(credentials.profile, address)
+    server = kubeconfig.from_secret(name, credential.kubeconfig_of(name, endpoint, "")).server
     if not server.startswith("https://"):
         raise InputError(f"no token is sent to {server}. Give an https address with --server.")
-    cluster["server"] = server
+    endpoint["server"] = server
     async with AsyncExitStack() as stack:
         session = await stack.enter_async_context(open_session(host_only(options), strict=False))
         try:
-            link = await stack.enter_async_context(connected(session, name, credentials))
+            cluster = await stack.enter_async_context(connected(session, name, credentials))
         except KubeError as error:
             raise InputError(str(error)) from None
         if not session.inputs.host_members:
             raise InputError("the host has no MemberCluster CRD. Install syncer there first.")
-        if not link.identity or not link.identity.uid:
+        if not cluster.identity or not cluster.identity.uid:
             raise InputError(
                 f"{name}: cannot read namespace kube-system. Join as an administrator."
             )
         before = await registration.read_registration(session, name)
-        await _refuse_mix_up(session, before, link.identity, server)
+        await _refuse_mix_up(session, before, cluster.identity, server)
         account = before.account or Account(_host_id(session))
-        scope = _scope(options, link.catalog, session.host.catalog)
-        joining = Joining(session, link, link.identity, name, account, scope, labels, cluster)
+        scope = _scope(options, cluster.catalog, session.host.catalog)
+        joining = Joining(
+            session, cluster, cluster.identity, name, account, scope, labels, endpoint
+        )
         for part in joining.host_parts(b""):
             await parts.find_ours(session.host.client, part)
         yield joining

@@ -6,23 +6,22 @@ from contextlib import suppress
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt
 
 from syncer.api import marks
-from syncer.api.catalog import NAMESPACES
-from syncer.api.objects import Key, Obj, labels_of
-from syncer.controller.fleet.account import (
+from syncer.api.builtin import (
     ACCOUNTS,
-    BINDINGS,
     CLUSTER_BINDINGS,
     CLUSTER_ROLES,
+    NAMESPACES,
+    ROLE_BINDINGS,
     ROLES,
-    Account,
-    Part,
+    SECRETS,
 )
+from syncer.api.objects import Key, Obj, labels_of
+from syncer.controller.fleet.account import Account, Part
 from syncer.controller.fleet.contact import delete, labelled
-from syncer.controller.mirror import SECRETS
 from syncer.errors import InputError, SyncerError
 from syncer.kube.client import Client
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import ApiError, CredentialsError
-from syncer.kube.link import Link
 from syncer.plan.kinds import table
 from syncer.sync.occupants import is_built_in
 from syncer.sync.writer import Writer
@@ -79,7 +78,7 @@ async def install(client: Client, account: Account, parts: list[Part]) -> None:
     for part in rest:
         await put(client, part, owner)
     wanted = {part.key for part in parts}
-    for resource in (BINDINGS, ROLES):
+    for resource in (ROLE_BINDINGS, ROLES):
         for key, live in await labelled(client, resource, "", _selector(account)):
             if key not in wanted and key.name == account.name:
                 await delete(client, resource, live)
@@ -97,13 +96,13 @@ async def _outlast_removal(client: Client, home: Part) -> None:
     )
 
 
-async def remove(link: Link, account: Account, *, as_itself: bool) -> list[str]:
+async def remove(cluster: Cluster, account: Account, *, as_itself: bool) -> list[str]:
     """Removes the account. Returns a note for whatever has to stay."""
-    client = link.client
+    client = cluster.client
     home = await _find(client, account, account.home)
-    other = await _stranger(link, account) if home else None
+    other = await _stranger(cluster, account) if home else None
     if not as_itself:
-        for resource in (CLUSTER_BINDINGS, BINDINGS, ROLES, SECRETS, ACCOUNTS, CLUSTER_ROLES):
+        for resource in (CLUSTER_BINDINGS, ROLE_BINDINGS, ROLES, SECRETS, ACCOUNTS, CLUSTER_ROLES):
             for key, live in await labelled(client, resource, "", _selector(account)):
                 if account.name in (key.name, key.namespace):
                     await delete(client, resource, live)
@@ -118,23 +117,23 @@ async def remove(link: Link, account: Account, *, as_itself: bool) -> list[str]:
     return [f"namespace {account.name} stays, since it holds {other}."] if other else []
 
 
-async def _stranger(link: Link, account: Account) -> str | None:
+async def _stranger(cluster: Cluster, account: Account) -> str | None:
     """Something in the account's namespace that neither `join` nor the cluster put there."""
     others = f"{marks.JOINED}!={account.host_id}"
-    for resource in link.catalog.resources():
+    for resource in cluster.catalog.resources():
         row = table.row(resource.id)
         if not resource.namespaced or not resource.syncable or row.never:
             continue
         try:
-            found = await labelled(link.client, resource, account.name, others)
+            found = await labelled(cluster.client, resource, account.name, others)
         except ApiError as error:
             if error.code != 404:
                 raise
             continue  # Its CRD has just been deleted.
         for key, obj in found:
-            if not (obj["metadata"].get("ownerReferences") or await is_built_in(link, key, obj)):
+            if not (obj["metadata"].get("ownerReferences") or await is_built_in(cluster, key, obj)):
                 return str(key)
-    broken = link.catalog.broken_groups
+    broken = cluster.catalog.broken_groups
     return f"objects of {min(broken)}, for all that discovery can tell" if broken else None
 
 

@@ -80,8 +80,8 @@ class Pruning:
         async def look(record: Record) -> None:
             async with turns:
                 try:
-                    async with member.link.in_use():
-                        if member.link.up and (step := await self._step(member, record)):
+                    async with member.cluster.in_use():
+                        if member.cluster.up and (step := await self._step(member, record)):
                             self.plan.steps.append(step)
                 except KubeError as error:
                     self.plan.problems.append((member.name, str(error)))
@@ -135,9 +135,9 @@ class Pruning:
     async def _remove(self, step: Step) -> None:
         if (member := self.preview.engine.members.get(step.member)) is None:
             raise Skipped("the member has been removed")
-        if member.link.error:
-            raise member.link.error
-        async with member.link.in_use():
+        if member.cluster.error:
+            raise member.cluster.error
+        async with member.cluster.in_use():
             if (remover := self._remover(member, step.key)) is None:
                 if await member.client.find(step.resource.path(step.key)):
                     raise Skipped("it is wanted again, or is no longer our copy")
@@ -161,8 +161,8 @@ class Pruning:
 
     def _note_problems(self) -> None:
         engine, problems = self.preview.engine, self.plan.problems
-        if engine.host.link.error:
-            problems.append(("host", str(engine.host.link.error)))
+        if engine.host.cluster.error:
+            problems.append(("host", str(engine.host.cluster.error)))
         for name, setup in sorted(engine.setups.items()):
             member = engine.members.get(name)
             problem = member.problem if member else setup.credentials

@@ -10,17 +10,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from syncer.api import marks
+from syncer.api.builtin import SECRETS
+from syncer.api.model import MEMBERS
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
 from syncer.controller.fleet.account import Account, Part
 from syncer.controller.fleet.contact import connected
-from syncer.controller.mirror import MEMBERS, SECRETS
 from syncer.controller.session import Session
 from syncer.errors import InputError
 from syncer.inputs.snapshot import MemberSetup
-from syncer.kube import kubeconfig
-from syncer.kube.credentials import Credentials
+from syncer.kube.auth import kubeconfig
+from syncer.kube.auth.credentials import Credentials
+from syncer.kube.cluster import Identity
 from syncer.kube.errors import KubeError
-from syncer.kube.link import Identity
 from syncer.plan.states import Problem
 
 # The uid of the member's kube-system, and the namespaces that its rights are narrowed to.
@@ -95,8 +96,8 @@ async def twin_of(session: Session, name: str, identity: Identity) -> str | None
         if identity.uid and registered and (uid := annotations_of(registered).get(CLUSTER_UID)):
             return uid == identity.uid
         try:
-            async with connected(session, other.name, other.credentials, TWIN_SECONDS) as link:
-                return link.identity is not None and link.identity.same_cluster(identity)
+            async with connected(session, other.name, other.credentials, TWIN_SECONDS) as cluster:
+                return cluster.identity is not None and cluster.identity.same_cluster(identity)
         except KubeError:
             return False
 

@@ -52,14 +52,14 @@ async def open_releasing(
 
         async def survey(setup: MemberSetup) -> Plan:
             try:
-                link = await stack.enter_async_context(
+                cluster = await stack.enter_async_context(
                     connected(session, setup.name, setup.credentials)
                 )
             except KubeError as error:
                 return Plan(problems=[(setup.name, str(error))])
             granted = ",".join([granted_to(session, setup.name), *options.namespaces])
             clearing = Clearing(
-                link, likely_namespaces(session, granted), options.member_concurrency
+                cluster, likely_namespaces(session, granted), options.member_concurrency
             )
             clearings.append(clearing)
             return await clearing.survey(choice)

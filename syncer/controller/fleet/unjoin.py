@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
+from syncer.api.builtin import SECRETS
+from syncer.api.model import MEMBERS
 from syncer.api.objects import Key, Obj, dig
 from syncer.controller.fleet import parts
 from syncer.controller.fleet.arguments import administrator, host_only
@@ -22,12 +24,11 @@ from syncer.controller.fleet.registration import (
     twin_of,
 )
 from syncer.controller.fleet.steps import Action, Plan
-from syncer.controller.mirror import MEMBERS, SECRETS
 from syncer.controller.options import Options
 from syncer.controller.session import Session, open_session
 from syncer.errors import InputError, SyncerError
+from syncer.kube.cluster import Cluster
 from syncer.kube.errors import KubeError
-from syncer.kube.link import Link
 from syncer.sync.identity import Refused
 
 # A status that stays behind for this long was left by a controller that has stopped.
@@ -44,7 +45,7 @@ class Leaving:
     entry: Registration
     force: bool
     # None when nothing may, or can, be done on the member.
-    link: Link | None = None
+    cluster: Cluster | None = None
     # None also when the copies stay in another member's care.
     clearing: Clearing | None = None
     # Whether the link uses the very account that is to go.
@@ -78,11 +79,11 @@ class Leaving:
             await delete(host, MEMBERS, entry.member)
             if self.clearing and plan.guards:
                 await self.clearing.carry_out(await self.survey(Action.KEEP), lambda: None)
-        if self.link and entry.account:
+        if self.cluster and entry.account:
             say("Removing the account")
             try:
                 plan.warnings += await parts.remove(
-                    self.link, entry.account, as_itself=self.as_itself
+                    self.cluster, entry.account, as_itself=self.as_itself
                 )
             except SyncerError as error:
                 plan.problems.append((entry.name, str(error)))
@@ -140,19 +141,21 @@ async def open_leaving(options: Options, name: str, *, force: bool) -> AsyncIter
             raise InputError(f"the host has no member {name!r}. Its members: {known}.")
         leaving, stored = Leaving(session, entry, force), entry.credentials(session)
         try:
-            link = await stack.enter_async_context(connected(session, name, given or stored))
-            _check_identity(entry, link)
+            cluster = await stack.enter_async_context(connected(session, name, given or stored))
+            _check_identity(entry, cluster)
         except KubeError as error:
             leaving = replace(leaving, notes=(_without_member(leaving, error, bool(given)),))
         else:
-            leaving = await _with_member(replace(leaving, link=link, as_itself=not given), link)
+            leaving = await _with_member(
+                replace(leaving, cluster=cluster, as_itself=not given), cluster
+            )
         yield leaving
 
 
-def _check_identity(entry: Registration, link: Link) -> None:
-    uid, joined = link.identity and link.identity.uid, entry.note(CLUSTER_UID)
+def _check_identity(entry: Registration, cluster: Cluster) -> None:
+    uid, joined = cluster.identity and cluster.identity.uid, entry.note(CLUSTER_UID)
     if uid and joined and uid != joined:
-        other = f"{link.client.server} is not the cluster that was joined under this name."
+        other = f"{cluster.client.server} is not the cluster that was joined under this name."
         raise Refused(entry.name, "OtherCluster", other)
 
 
@@ -169,10 +172,10 @@ def _without_member(leaving: Leaving, error: KubeError, by_flag: bool) -> str:
     return f"{name} was not reached, so its copies and any guard stay as they are.{revoke}"
 
 
-async def _with_member(leaving: Leaving, link: Link) -> Leaving:
+async def _with_member(leaving: Leaving, cluster: Cluster) -> Leaving:
     session, entry = leaving.session, leaving.entry
-    assert link.identity is not None
-    if twin := await twin_of(session, entry.name, link.identity):
+    assert cluster.identity is not None
+    if twin := await twin_of(session, entry.name, cluster.identity):
         return replace(leaving, notes=(f"the copies stay, since {twin} is the same cluster.",))
     namespaces = likely_namespaces(session, entry.note(GRANTED))
-    return replace(leaving, clearing=Clearing(link, namespaces, session.settings.concurrency))
+    return replace(leaving, clearing=Clearing(cluster, namespaces, session.settings.concurrency))

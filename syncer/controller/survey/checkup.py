@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from syncer.api.catalog import NAMESPACES, Resource
+from syncer.api.builtin import DEPLOYMENTS, NAMESPACES
+from syncer.api.model import MEMBERS, POLICIES
 from syncer.api.objects import Key, Obj, dig
-from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.options import Options
 from syncer.controller.preview import Subject, open_subject, speaks_for_installed
 from syncer.controller.survey import checks, needs
@@ -19,16 +19,15 @@ from syncer.controller.survey.stored import host_client, server_time
 from syncer.errors import InputError
 from syncer.inputs.snapshot import MemberSetup
 from syncer.kube.client import Client
+from syncer.kube.cluster import Cluster, Identity
 from syncer.kube.errors import ApiError, KubeError
-from syncer.kube.link import Identity, Link
 from syncer.kube.listing import METADATA_ONLY
-from syncer.kube.peer import certificate_expiry
+from syncer.kube.transport import certificate_expiry
 from syncer.plan.policy import EVERYWHERE, Policy
 from syncer.plan.states import Problem
 from syncer.sync import identity
 
 HOST = "host"
-_DEPLOYMENTS = Resource("apps", "v1", "Deployment", "deployments", True)
 _OUR_DEPLOYMENT = {"labelSelector": "app.kubernetes.io/name=cluster-syncer"}
 _NOT_THE_CONTROLLERS = Check(
     "rights",
@@ -39,7 +38,7 @@ _NOT_THE_CONTROLLERS = Check(
 
 
 @dataclass
-class Cluster:
+class ClusterChecks:
     name: str
     role: str
     server: str = ""
@@ -52,7 +51,7 @@ class Cluster:
         return any(check.result == "failed" for check in self.checks)
 
 
-async def check_up(options: Options) -> list[Cluster]:
+async def check_up(options: Options) -> list[ClusterChecks]:
     try:
         return await _all_clusters(options)
     except InputError as error:
@@ -61,7 +60,7 @@ async def check_up(options: Options) -> list[Cluster]:
         raise
 
 
-async def _locked_out(options: Options, error: InputError) -> Cluster | None:
+async def _locked_out(options: Options, error: InputError) -> ClusterChecks | None:
     """The host alone, if `error` came of not being allowed to read its policies or members."""
     unread = [each for each in (POLICIES, MEMBERS) if f"cannot list {each.plural}" in str(error)]
     if not unread:
@@ -70,14 +69,14 @@ async def _locked_out(options: Options, error: InputError) -> Cluster | None:
         unread = [POLICIES, MEMBERS]
     needed = Needs({right for each in unread for right in rights_to(needs.READ, each)})
     async with host_client(options) as client:
-        cluster = Cluster(HOST, HOST, client.server)
-        await _check_rights(cluster, client, needed, None)
+        checked = ClusterChecks(HOST, HOST, client.server)
+        await _check_rights(checked, client, needed, None)
     advice = "nothing else can be checked until those can be read"
-    cluster.checks.append(Check("resources", "warning", advice))
-    return cluster if cluster.failed else None
+    checked.checks.append(Check("resources", "warning", advice))
+    return checked if checked.failed else None
 
 
-async def _all_clusters(options: Options) -> list[Cluster]:
+async def _all_clusters(options: Options) -> list[ClusterChecks]:
     # Nothing gets marked, and a lack of the right that the default id needs is ours to report.
     unmarked = replace(options, owner_id=options.owner_id or "none")
     async with open_subject(unmarked, edits=True) as subject:
@@ -92,37 +91,39 @@ async def _all_clusters(options: Options) -> list[Cluster]:
         )
 
 
-async def _host(subject: Subject, policies: Sequence[Policy], *, owner_given: bool) -> Cluster:
-    session, link = subject.session, subject.session.host
-    cluster = Cluster(HOST, HOST, link.client.server)
-    await _check_basics(cluster, link)
-    cluster.checks += checks.host_kinds(policies, link.catalog)
-    cluster.checks += checks.refusals(session.snapshot)
+async def _host(
+    subject: Subject, policies: Sequence[Policy], *, owner_given: bool
+) -> ClusterChecks:
+    session, cluster = subject.session, subject.session.host
+    checked = ClusterChecks(HOST, HOST, cluster.client.server)
+    await _check_basics(checked, cluster)
+    checked.checks += checks.host_kinds(policies, cluster.catalog)
+    checked.checks += checks.refusals(session.snapshot)
     if not session.snapshot.members:
         advice = "there is no member. Add one with `syncer join`."
-        cluster.checks.append(Check("resources", "warning", advice))
+        checked.checks.append(Check("resources", "warning", advice))
     try:
         namespace = session.settings.system_namespace
-        user = await _controller(link.client, namespace) if subject.installed else None
+        user = await _controller(cluster.client, namespace) if subject.installed else None
         needed = needs.on_host(subject, policies, owner_given=owner_given)
-        await _check_rights(cluster, link.client, needed, user)
+        await _check_rights(checked, cluster.client, needed, user)
     except ApiError as error:
         if error.code != 403 or not subject.installed:
             raise
-        cluster.checks.append(_NOT_THE_CONTROLLERS)
-    return cluster
+        checked.checks.append(_NOT_THE_CONTROLLERS)
+    return checked
 
 
 async def _member(
-    host: Link,
+    host: Cluster,
     setup: MemberSetup,
     policies: Sequence[Policy],
     unused: set[str],
     seen: dict[str, Identity],
-) -> Cluster:
+) -> ClusterChecks:
     name, labels = setup.name, setup.resource.metadata.labels
     if isinstance(setup.credentials, Problem):
-        return Cluster(
+        return ClusterChecks(
             name, "member", "", [Check("connection", "failed", setup.credentials.message)]
         )
 
@@ -135,66 +136,70 @@ async def _member(
         seen[name] = found
 
     client = Client(name, setup.credentials)
-    cluster, link = (
-        Cluster(name, "member", client.server),
-        Link(client, poll_seconds=0, admit=admit),
+    checked, cluster = (
+        ClusterChecks(name, "member", client.server),
+        Cluster(client, poll_seconds=0, admit=admit),
     )
     its = [policy for policy in policies if policy.spec.members.matches(name, labels)]
     try:
-        await link.connect()
-        await _check_basics(cluster, link)
-        cluster.checks.append(checks.member_kinds(its, host.catalog, link.catalog))
+        await cluster.connect()
+        await _check_basics(checked, cluster)
+        checked.checks.append(checks.member_kinds(its, host.catalog, cluster.catalog))
         absent = await _absent_namespaces(client, its)
-        needed = needs.on_member(its, link.catalog, unused=unused, absent=absent)
-        await _check_rights(cluster, client, needed, None)
+        needed = needs.on_member(its, cluster.catalog, unused=unused, absent=absent)
+        await _check_rights(checked, client, needed, None)
         # A Role cannot be applied before its namespace.
-        homes = sorted(absent & {dig(obj, "metadata", "namespace") for obj in cluster.rbac})
-        cluster.rbac[:0] = (
+        homes = sorted(absent & {dig(obj, "metadata", "namespace") for obj in checked.rbac})
+        checked.rbac[:0] = (
             {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}} for each in homes
         )
     except KubeError as error:
         # An expired certificate may be just why.
-        expiry = () if link.up else checks.expiry(setup.credentials.expiries(), datetime.now(UTC))
-        cluster.checks.append(Check("connection", "failed", str(error).removeprefix(f"{name}: ")))
-        cluster.checks += (check for check in expiry if check.result == "failed")
+        expiry = (
+            () if cluster.up else checks.expiry(setup.credentials.expiries(), datetime.now(UTC))
+        )
+        checked.checks.append(Check("connection", "failed", str(error).removeprefix(f"{name}: ")))
+        checked.checks += (check for check in expiry if check.result == "failed")
     finally:
         await asyncio.shield(client.close())
-    return cluster
+    return checked
 
 
-async def _check_basics(cluster: Cluster, link: Link) -> None:
+async def _check_basics(checked: ClusterChecks, cluster: Cluster) -> None:
     theirs, sent = None, datetime.now(UTC)
     with suppress(ApiError):
-        theirs = server_time((await link.client.fetch("/version")).headers.get("Date"))
-    now, credentials = datetime.now(UTC), link.client.credentials
+        theirs = server_time((await cluster.client.fetch("/version")).headers.get("Date"))
+    now, credentials = datetime.now(UTC), cluster.client.credentials
     ends = credentials.expiries()
     if served_until := await certificate_expiry(await credentials.access()):
         ends["server's certificate"] = served_until
-    cluster.checks += [
+    checked.checks += [
         Check("connection", "ok", "it answers, and accepts the credentials"),
-        checks.version(link.version),
+        checks.version(cluster.version),
         checks.clock(theirs, sent, now),
         *checks.expiry(ends, now),
     ]
 
 
-async def _check_rights(cluster: Cluster, client: Client, needed: Needs, user: User | None) -> None:
+async def _check_rights(
+    checked: ClusterChecks, client: Client, needed: Needs, user: User | None
+) -> None:
     user = user or await whoami(client)
     missing = await lacking(client, user, {*needed.required, *needed.optional})
-    cluster.checks.append(checks.rights(user.name, needed, missing))
-    cluster.rbac += granting(user, missing)
+    checked.checks.append(checks.rights(user.name, needed, missing))
+    checked.rbac += granting(user, missing)
 
 
 async def _controller(client: Client, namespace: str) -> User | None:
     """None if it does not run as a Deployment here; it then runs as whoever starts it."""
-    found = await client.get(_DEPLOYMENTS.collection(namespace), params=_OUR_DEPLOYMENT)
+    found = await client.get(DEPLOYMENTS.collection(namespace), params=_OUR_DEPLOYMENT)
     for deployment in found["items"]:
         account = dig(deployment, "spec", "template", "spec", "serviceAccountName")
         return User.service_account(namespace, account or "default")
     return None
 
 
-async def _unused_kinds(host: Link, policies: Sequence[Policy]) -> set[str]:
+async def _unused_kinds(host: Cluster, policies: Sequence[Policy]) -> set[str]:
     """Those under "*" with no object that we can see. A member needs no rights for them yet."""
     scopes: dict[str, set[str]] = {}
     for policy in policies:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from syncer.api.catalog import NAMESPACES
+from syncer.api.builtin import NAMESPACES
 from syncer.api.objects import Key, Obj, labels_of
 from syncer.api.pointers import format_pointer
 from syncer.controller.preview import Preview
@@ -101,7 +101,7 @@ async def _on_member(
         status = record.status
         if status.state is not State.FAILED and status.reason not in _UNDECIDED:
             try:
-                async with turns, member.link.in_use():
+                async with turns, member.cluster.in_use():
                     return await _change(preview, member, record)
             except KubeError as error:
                 status = Status(State.FAILED, "NoAnswer", str(error))

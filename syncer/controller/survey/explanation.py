@@ -19,11 +19,11 @@ from syncer.errors import SyncerError
 from syncer.kube.errors import ApiError, KubeError
 from syncer.kube.listing import pages
 from syncer.plan import paths
-from syncer.plan.authorship import OUR_MANAGER
 from syncer.plan.content import changed_paths, content_of
 from syncer.plan.kinds import table
 from syncer.plan.kinds.skips import Skip
-from syncer.plan.planner import Blocked, Want
+from syncer.plan.managed_fields import OUR_MANAGER
+from syncer.plan.planner import Blocked, Intent
 from syncer.plan.render import Desired, render
 from syncer.plan.selection import NOT_SELECTED
 from syncer.plan.source import read_source
@@ -75,7 +75,7 @@ class Explanation:
 
 async def explain(preview: Preview, resource: Resource, key: Key) -> Explanation:
     engine = preview.engine
-    obj = await engine.host.link.client.find(resource.path(key))
+    obj = await engine.host.cluster.client.find(resource.path(key))
     copied = any(member.ledger.get(key) for member in engine.members.values())
     if obj is None and not copied:
         raise SyncerError(
@@ -153,7 +153,7 @@ def _in(found: OnMember, status: Status) -> OnMember:
     return replace(found, state=status.state.value, reason=status.reason, message=status.message)
 
 
-def _want(engine: Engine, name: str, key: Key) -> Want:
+def _want(engine: Engine, name: str, key: Key) -> Intent:
     """For a member with no record of it: an unwanted object, or a member with no credentials."""
     if engine.host.cached(key) is None:
         return NOT_SELECTED
@@ -188,12 +188,12 @@ def _local(want: Desired, *objects: Obj | None) -> tuple[str, ...]:
 
 async def _referrers(engine: Engine, key: Key) -> list[str]:
     """On the host, whether or not a policy selects them."""
-    link, found = engine.host.link, set[str]()
+    cluster, found = engine.host.cluster, set[str]()
     for kind in (*table.REFERRERS, *table.AUTOSCALERS) if key.namespace else ():
-        if (resource := link.catalog.preferred(kind)) is None:
+        if (resource := cluster.catalog.preferred(kind)) is None:
             continue
         with suppress(ApiError):
-            async for items, _ in pages(link.client, resource.collection(key.namespace), {}):
+            async for items, _ in pages(cluster.client, resource.collection(key.namespace), {}):
                 for item in items:
                     other = Key(kind, key.namespace, item["metadata"]["name"])
                     if key in read_source(other, resource.version, item).references:

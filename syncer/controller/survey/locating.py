@@ -52,7 +52,7 @@ async def _namespaces_with(preview: Preview, resource: Resource, name: str) -> s
     found = {key.namespace for key in known if (key.kind, key.name) == (resource.id, name)}
     if found:
         return found
-    client, named = engine.host.link.client, {"fieldSelector": f"metadata.name={name}"}
+    client, named = engine.host.cluster.client, {"fieldSelector": f"metadata.name={name}"}
     with suppress(ApiError):  # Rights may be limited to some namespaces.
         async for items, _ in pages(client, resource.collection(), named, accept=METADATA_ONLY):
             found.update(item["metadata"]["namespace"] for item in items)

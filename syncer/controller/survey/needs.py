@@ -3,18 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from syncer.api.catalog import NAMESPACES, Catalog
-from syncer.controller.mirror import MEMBERS, POLICIES, SECRETS
+from syncer.api.builtin import LEASES, NAMESPACES, RBAC, SECRETS
+from syncer.api.catalog import Catalog
+from syncer.api.model import MEMBERS, POLICIES
 from syncer.controller.preview import Subject
-from syncer.controller.roster import LEASES
-from syncer.controller.survey.rights import (
-    RBAC,
-    Right,
-    careful_writing,
-    delegation,
-    rights_in,
-    rights_to,
-)
+from syncer.controller.survey.rights import Right, careful_writing, delegation, rights_in, rights_to
 from syncer.guard.lifting import GUARD_RULES
 from syncer.plan.policy import EVERYWHERE, Policy
 

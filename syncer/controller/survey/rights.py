@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from syncer.api.builtin import RBAC
 from syncer.api.catalog import Resource
 from syncer.api.objects import Obj, dig
 from syncer.kube.client import Client
 from syncer.plan.kinds import table
 from syncer.plan.protection import makes_claims
 
-RBAC = "rbac.authorization.k8s.io"
 _SERVICE_ACCOUNT = "system:serviceaccount:"
 _AT_ONCE = 16
 _OWNED = [("", "persistentvolumeclaims"), ("apps", "statefulsets")]

@@ -12,15 +12,16 @@ from email.utils import parsedate_to_datetime
 
 import orjson
 
+from syncer.api.builtin import LEASES
+from syncer.api.model import MEMBERS, POLICIES
 from syncer.api.objects import Obj, dig
-from syncer.controller.mirror import MEMBERS, POLICIES
 from syncer.controller.options import Options
 from syncer.controller.preview import NOT_INSTALLED
-from syncer.controller.roster import LEADER, LEASES
+from syncer.controller.roster import LEADER
 from syncer.controller.session import DEFAULT_SYSTEM_NAMESPACE
 from syncer.controller.survey.findings import NOTHING_SELECTED, Finding
 from syncer.errors import InputError
-from syncer.kube import kubeconfig
+from syncer.kube.auth import kubeconfig
 from syncer.kube.client import Client
 from syncer.kube.errors import ApiError
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Obj, annotations_of, dig, labels_of
-from syncer.plan.authorship import chosen, managers_of, written_by_tool, written_by_user
+from syncer.plan.managed_fields import chosen, managers_of, written_by_tool, written_by_user
 from syncer.plan.paths import Generated, Path, Pointing, Significant, Unless, where
 
 LocalRule = Callable[[Obj], Iterator[Path]]

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from syncer.api.builtin_kinds import builtin_kind
+from syncer.api.builtin import builtin_kind
 from syncer.api.objects import Obj, annotations_of, kind_of
-from syncer.plan.authorship import OUR_MANAGER, authors_of, makers_of
 from syncer.plan.kinds import table
+from syncer.plan.managed_fields import OUR_MANAGER, authors_of, makers_of
 
 
 class Proof(Enum):

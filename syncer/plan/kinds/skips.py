@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from syncer.api import marks
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
-from syncer.plan.authorship import by_control_plane
 from syncer.plan.kinds import runs, storage
 from syncer.plan.kinds.local import OPENSHIFT_PULL_SECRET_REFERENCE, TOKEN_SECRET
+from syncer.plan.managed_fields import by_control_plane
 
 HELM_RELEASE = "helm.sh/release.v1"
 CLUSTER_CA_MAPS = (

@@ -13,7 +13,7 @@ from rich.console import Console
 from syncer.errors import SyncerError
 from syncer.sandbox.binaries import kubernetes
 from syncer.sandbox.sandbox import Sandbox, host_and_members
-from syncer.sandbox.user import ApiError, User
+from syncer.sandbox.user import RequestError, SandboxUser
 
 NAMESPACE = "shop"
 SYNCER = "syncer"
@@ -25,7 +25,7 @@ QUIET_SECONDS = 0.5
 class Stage:
     def __init__(self, sandbox: Sandbox, console: Console) -> None:
         self.console = console
-        self.host, *self.members = (User(c, namespace=NAMESPACE) for c in sandbox.clusters)
+        self.host, *self.members = (SandboxUser(c, namespace=NAMESPACE) for c in sandbox.clusters)
         self._sandbox = sandbox
         self._logs = [cluster.audit_log() for cluster in sandbox.clusters]
         self._counted = [0] * len(self._logs)
@@ -51,7 +51,7 @@ class Stage:
         """The seconds until it happened."""
         started = time.monotonic()
         while time.monotonic() - started < PATIENCE_SECONDS:
-            with suppress(ApiError):
+            with suppress(RequestError):
                 if happened():
                     return time.monotonic() - started
             time.sleep(0.001)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from syncer.sandbox.demo.stage import NAMESPACE, Stage
-from syncer.sandbox.user import Obj, User
+from syncer.sandbox.user import Obj, SandboxUser
 
 APP = (("ConfigMap", "menu"), ("Secret", "till"), ("Deployment", "web"), ("Service", "web"))
 
@@ -96,7 +96,7 @@ def _guard(stage: Stage) -> None:
     stage.console.print(f"  ✓ refused: {reason}", style="green")
 
 
-def _tea(user: User) -> str:
+def _tea(user: SandboxUser) -> str:
     return str(user.get("ConfigMap", "menu")["data"]["tea"])
 
 
@@ -108,7 +108,7 @@ def _show(stage: Stage, where: str, deed: str) -> None:
     stage.console.print(f"  {where}> {deed}", style="cyan")
 
 
-def _kubectl(stage: Stage, user: User, command: str) -> None:
+def _kubectl(stage: Stage, user: SandboxUser, command: str) -> None:
     _show(stage, user.cluster.name, f"kubectl {command}")
     user.kubectl(*command.split())
 

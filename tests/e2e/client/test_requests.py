@@ -8,9 +8,9 @@ import orjson
 import pytest
 
 from syncer import __version__
+from syncer.kube.auth.kubeconfig import from_files
 from syncer.kube.client import MAX_IN_FLIGHT
 from syncer.kube.errors import ApiError, Dropped, Fenced, Timeout, Unreachable
-from syncer.kube.kubeconfig import from_files
 from syncer.sandbox.serving import free_port
 from tests.support.connecting import drain
 from tests.support.proxy import Relay
@@ -83,7 +83,7 @@ async def test_a_closed_port_is_unreachable_and_a_fence_comes_first(connect):
     with pytest.raises(Unreachable, match=r"connect to https://127.0.0.1:\d+: connection refused"):
         await client.get("/api")
     assert connect.answers == [("GET", "<error>")]
-    client.may_write = lambda: False
+    connect.may_write = lambda: False
     with pytest.raises(Fenced):
         await client.request("POST", connect.configmaps, body={})
 
@@ -100,7 +100,7 @@ async def test_a_write_is_fenced_even_after_waiting_for_its_connection(connect, 
     body = {"metadata": {"name": "fenced"}}
     write = asyncio.create_task(client.request("POST", connect.configmaps, body=body))
     await eventually_async(lambda: relay.accepted)
-    client.may_write = lambda: False
+    connect.may_write = lambda: False
     relay.flowing.set()
     with pytest.raises(Fenced):
         await write
@@ -113,7 +113,7 @@ async def test_silence_is_a_timeout_only_once_connected(connect, relayed, monkey
     relay.flowing.clear()
     with pytest.raises(Timeout, match=r"did not answer within 0\.1 s"):
         await client.get("/api", timeout=0.1)
-    monkeypatch.setattr("syncer.kube.connections.CONNECT_TIMEOUT", 0.1)
+    monkeypatch.setattr("syncer.kube.transport.CONNECT_TIMEOUT", 0.1)
     with pytest.raises(Unreachable, match=r"cannot connect to .* within") as raised:
         await connect.client(server=client.server).get("/api")
     assert not isinstance(raised.value, Timeout)

@@ -72,18 +72,18 @@ async def test_retry_after_is_honoured_and_only_overload_slows_the_client(connec
     start = clock()
     await client.request("POST", connect.configmaps, body=NEW)
     assert clock() - start >= 1
-    assert not client._pacer.limited
+    assert not client._limiter.limited
     gateway.faults.append(web.Response(status=429, text="Busy", headers={"Retry-After": "3600"}))
     with pytest.raises(ApiError) as raised:
         await client.get("/api")
     assert (raised.value.code, raised.value.retry_after) == (429, 3600)
-    assert client._pacer.limited
+    assert client._limiter.limited
 
 
 async def test_a_waiting_retry_can_be_fenced_or_cancelled(connect, behind):
     gateway, client = behind
     gateway.faults += [refusal(429, wait=0), refusal(429, wait=9)]
-    client.may_write = lambda: not gateway.seen
+    connect.may_write = lambda: not gateway.seen
     with pytest.raises(Fenced):
         await client.request("POST", connect.configmaps, body=NEW)
     read = asyncio.create_task(client.get("/api"))

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from structlog.testing import capture_logs
 
+from syncer.kube.auth.kubeconfig import from_files
 from syncer.kube.errors import CredentialsError, Unreachable
-from syncer.kube.kubeconfig import from_files
 from syncer.sandbox import pki
 from tests.support.connecting import becomes, whoami
 from tests.support.kubeconfigs import ScriptPlugin, issue
@@ -22,7 +22,7 @@ def admin(connect, name):
 @pytest.fixture
 def only_on_failure(monkeypatch):
     """With no periodic look at the files, only a failure can bring new credentials in."""
-    monkeypatch.setattr("syncer.kube.credentials._CHECK_EVERY", 3600)
+    monkeypatch.setattr("syncer.kube.auth.credentials._CHECK_EVERY", 3600)
 
 
 async def test_a_401_reads_the_token_file_again_at_once(connect, only_on_failure):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from syncer.kube.auth.kubeconfig import from_secret
 from syncer.kube.errors import CredentialsError, Unreachable
-from syncer.kube.kubeconfig import from_secret
 from tests.support.kubeconfigs import b64, issue
 from tests.support.proxy import ConnectProxy, SocksProxy
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from syncer.kube.peer import certificate_expiry
+from syncer.kube.transport import certificate_expiry
 from tests.support.proxy import ConnectProxy, SocksProxy
 
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from syncer.api import marks
-from syncer.api.crds import crds
+from syncer.api.schema.crds import crds
 from syncer.controller.fleet import credential, parts
 from syncer.controller.fleet.account import Account, Scope
 from syncer.sandbox.serving import free_port

@@ -7,9 +7,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from syncer.api.documents import MAX_BYTES, DocumentError, read_documents
+from syncer.api.load.text import MAX_BYTES, DocumentError
+from syncer.api.load.yaml import MAX_DEPTH, read_documents
 from syncer.api.scalars import dump_yaml
-from syncer.api.text import MAX_DEPTH
 from tests.support.resource_samples import EVERY_FIELD
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -52,7 +52,7 @@ def test_scalars_mean_what_they_do_to_kubectl():
 def test_keys_and_spellings_are_kept_as_typed():
     (document,) = read_documents(b"on:\n  1.10: [x, 1.10]", "file")
     assert document.value == {"on": {"1.10": ["x", 1.1]}}
-    assert document.text_at(["on", "1.10", 1]) == "1.10"
+    assert document.as_typed() == {"on": {"1.10": ["x", "1.10"]}}
 
 
 def test_own_keys_beat_merged_ones_and_aliases_are_copies():

@@ -6,7 +6,9 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from syncer.api.files import ConfigError, fingerprint, load_config, parse_policy
+from syncer.api.load.files import fingerprint, load_config
+from syncer.api.load.findings import ConfigError
+from syncer.api.load.validate import parse_policy
 from syncer.cli.validate import command
 from tests.support.resource_samples import EVERY_FIELD, member_with
 
@@ -71,7 +73,8 @@ def test_a_folder_may_hold_kubeconfigs_and_other_files():
     config = load_config([Path("c")])
     assert config.policies == (CLEAN,)
     assert config.members[0].spec.kubeconfig.path == str(Path.cwd() / "c/edge.yaml")
-    assert config.origins["ClusterSyncPolicy", "storefront"] == "c/policy.YML:1"
+    write("twin.yaml", EVERY_FIELD)
+    assert "at c/policy.YML:1 has this name too" in errors(Path("c"), Path("twin.yaml"))[0]
     assert "'Config' does not belong here" in errors(Path("c/edge.yaml"))[0]
 
 

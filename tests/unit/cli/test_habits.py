@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from docs.generate_commands import PAGE, commands, page
 from syncer import __version__
-from syncer.api.files import load_config
+from syncer.api.load.files import load_config
 from syncer.cli.main import syncer
 from syncer.controller.options import Options
 from syncer.controller.preview import speaks_for_installed

@@ -12,7 +12,7 @@ from syncer.cli.views.checklist import checklist_view
 from syncer.cli.views.overview import overview_view
 from syncer.cli.views.story import story_view
 from syncer.controller.survey.checks import Check
-from syncer.controller.survey.checkup import Cluster
+from syncer.controller.survey.checkup import ClusterChecks
 from syncer.controller.survey.explanation import Explanation, LastChange, OnMember
 from syncer.controller.survey.findings import Finding
 from syncer.controller.survey.overview import Overview, Row
@@ -77,7 +77,7 @@ def test_foreign_text_stays_text_in_every_view():
     for view, times in (
         (overview_view(overview, full=False), 7),
         (story_view(Explanation(f, True, None, f, [], [f], [f], [member])), 11),
-        (checklist_view([Cluster(f, "member", f, [Check("rights", "ok", f)])]), 3),
+        (checklist_view([ClusterChecks(f, "member", f, [Check("rights", "ok", f)])]), 3),
     ):
         output = shown(view)
         assert output.replace("\n", "").isprintable()

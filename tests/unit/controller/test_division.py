@@ -6,7 +6,7 @@ import pytest
 
 from syncer.controller.claims import Claims
 from syncer.controller.shard import share_of
-from syncer.kube.link import Identity
+from syncer.kube.cluster import Identity
 from syncer.sync.identity import Refused
 
 MEMBERS = frozenset(f"member-{number}" for number in range(900))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from syncer.api.files import parse_member, parse_policy
+from syncer.api.load.validate import parse_member, parse_policy
 from syncer.api.model import Metadata
 from syncer.api.objects import Key
 from syncer.controller import status

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from syncer.plan.contention import Fight, after_repair
 from syncer.plan.copy import Copy
-from syncer.plan.decision import Claim, Receipt, Step, claim, decide
-from syncer.plan.fight import Fight, after_repair
+from syncer.plan.decision import Ownership, Receipt, Step, decide, ownership
 
 
 def desired(hash="wanted", *, suspended=False, creates=True, local=()):
@@ -29,19 +29,19 @@ KEPT = (("spec", "replicas"),)
         (desired(), WRITTEN, RECEIPT, Step.ECHO, Step.ECHO),
         (desired(), CHURNED, RECEIPT, Step.UNCHANGED, Step.UNCHANGED),
         (desired(), EQUAL, None, Step.UNCHANGED, Step.UNCHANGED),
-        (desired(), EDITED, RECEIPT, Step.LOOK, Step.REPAIR),
-        (desired(), replace(EDITED, uid="new", version="5"), RECEIPT, Step.LOOK, Step.REPAIR),
-        (desired(), None, RECEIPT, Step.LOOK, Step.RESTORE),
-        (desired(), WRITTEN, None, Step.LOOK, Step.PROBE),
+        (desired(), EDITED, RECEIPT, Step.GET, Step.REPAIR),
+        (desired(), replace(EDITED, uid="new", version="5"), RECEIPT, Step.GET, Step.REPAIR),
+        (desired(), None, RECEIPT, Step.GET, Step.RESTORE),
+        (desired(), WRITTEN, None, Step.GET, Step.PROBE),
         (desired("newer"), WRITTEN, RECEIPT, Step.UPDATE, Step.UPDATE),
-        (desired("newer"), None, RECEIPT, Step.LOOK, Step.CREATE),
-        (desired(), EQUAL, Receipt("undone", WRITTEN), Step.LOOK, Step.UNCHANGED),
-        (desired(local=KEPT), replace(EDITED, local=KEPT), RECEIPT, Step.LOOK, Step.PROBE),
-        (desired(creates=False), None, RECEIPT, Step.LOOK, Step.OMIT),
+        (desired("newer"), None, RECEIPT, Step.GET, Step.CREATE),
+        (desired(), EQUAL, Receipt("undone", WRITTEN), Step.GET, Step.UNCHANGED),
+        (desired(local=KEPT), replace(EDITED, local=KEPT), RECEIPT, Step.GET, Step.PROBE),
+        (desired(creates=False), None, RECEIPT, Step.GET, Step.OMIT),
         (desired(suspended=True), EDITED, RECEIPT, Step.LEAVE, Step.LEAVE),
         (desired("newer", suspended=True), EDITED, RECEIPT, Step.UPDATE, Step.UPDATE),
-        (desired(), replace(EDITED, suspended=True), RECEIPT, Step.LOOK, Step.REPAIR),
-        (desired(), replace(EDITED, held_by=()), RECEIPT, Step.LOOK, Step.REPAIR),
+        (desired(), replace(EDITED, suspended=True), RECEIPT, Step.GET, Step.REPAIR),
+        (desired(), replace(EDITED, held_by=()), RECEIPT, Step.GET, Step.REPAIR),
     ],
 )
 def test_the_step(want, seen, receipt, from_cache, when_live):
@@ -52,17 +52,17 @@ def test_the_step(want, seen, receipt, from_cache, when_live):
 @pytest.mark.parametrize(
     ("owners", "owner", "was_ours", "expected"),
     [
-        ({"us", "them"}, "us", False, Claim.OURS),
-        (set(), "us", False, Claim.UNMARKED),
-        (set(), "us", True, Claim.OURS),
-        ({"them"}, "us", False, Claim.FOREIGN),
-        ({"them"}, "us", True, Claim.OURS),
-        ({"us-local"}, "us", False, Claim.INHERITED),
-        ({"us"}, "us-local", True, Claim.FOREIGN),
+        ({"us", "them"}, "us", False, Ownership.OURS),
+        (set(), "us", False, Ownership.UNMARKED),
+        (set(), "us", True, Ownership.OURS),
+        ({"them"}, "us", False, Ownership.FOREIGN),
+        ({"them"}, "us", True, Ownership.OURS),
+        ({"us-local"}, "us", False, Ownership.INHERITED),
+        ({"us"}, "us-local", True, Ownership.FOREIGN),
     ],
 )
 def test_whose_it_is(owners, owner, was_ours, expected):
-    assert claim(owners, owner, was_ours=was_ours) is expected
+    assert ownership(owners, owner, was_ours=was_ours) is expected
 
 
 def test_five_repairs_are_immediate_and_then_delays_double_to_a_minute():

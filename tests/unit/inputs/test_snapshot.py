@@ -3,7 +3,7 @@
 import pytest
 
 from syncer.api.catalog import Catalog
-from syncer.api.files import parse_member
+from syncer.api.load.validate import parse_member
 from syncer.api.model import Metadata
 from syncer.inputs.snapshot import MemberSetup, Refusal, Snapshot
 from syncer.plan.states import Problem

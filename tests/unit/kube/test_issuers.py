@@ -9,8 +9,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from syncer.kube.auth.kubeconfig import from_files
 from syncer.kube.errors import CredentialsError
-from syncer.kube.kubeconfig import from_files
 from tests.support.kubeconfigs import EXEC_VERSION, ScriptPlugin, b64, issue, jwt, kubeconfig
 from tests.support.waiting import eventually_async
 
@@ -56,7 +56,7 @@ async def test_a_missing_plugin_shows_its_install_hint(tmp_path):
 
 
 async def test_a_hanging_plugin_times_out(tmp_path, monkeypatch):
-    monkeypatch.setattr("syncer.kube.plugin.TIMEOUT", 0.2)
+    monkeypatch.setattr("syncer.kube.auth.exec.TIMEOUT", 0.2)
     with pytest.raises(CredentialsError, match=r"no answer in 0\.2 s and was stopped"):
         await credentials_for(tmp_path, ScriptPlugin(tmp_path, HANG).user).access()
 

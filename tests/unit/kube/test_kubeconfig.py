@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from syncer.errors import InputError
-from syncer.kube.kubeconfig import context_name, from_files, from_secret, pod_namespace
+from syncer.kube.auth.kubeconfig import context_name, from_files, from_secret, pod_namespace
 from tests.support.kubeconfigs import EXEC_VERSION, b64, issue, jwt, kubeconfig
 
 SERVER = {"server": "https://127.0.0.1:1"}
@@ -203,12 +203,16 @@ def test_no_key_is_left_in_a_temporary_file(tmp_path, monkeypatch, in_memory):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_loader_comes_without_the_api_models_and_spoils_no_later_import():
+def test_the_library_is_imported_whole_and_only_once_a_command_runs():
     program = """
-from syncer.kube.library import kube_config
-assert kube_config().ApiClient is object, "the whole package was imported"
-import kubernetes_asyncio
-assert kubernetes_asyncio.config.kube_config.ApiClient is kubernetes_asyncio.client.ApiClient
+import sys
+from syncer.cli.main import COMMANDS, syncer
+for name in COMMANDS:
+    syncer([name, "--help"], standalone_mode=False)
+assert "kubernetes_asyncio" not in sys.modules
+import syncer.kube.auth.kubeconfig
+library = sys.modules["kubernetes_asyncio"]
+assert library.config.kube_config.ApiClient is library.client.ApiClient
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -1,41 +1,41 @@
-"""The pacer, on a virtual clock."""
+"""The limiter, on a virtual clock."""
 
 import asyncio
 
 import pytest
 
-from syncer.kube.pacing import Pacer
+from syncer.kube.rate_limit import RateLimiter
 
 pytestmark = pytest.mark.looptime
 
 
-async def seconds_for(pacer, requests):
+async def seconds_for(limiter, requests):
     clock = asyncio.get_running_loop().time
     start = clock()
-    await asyncio.gather(*(pacer.wait() for _ in range(requests)))
+    await asyncio.gather(*(limiter.wait() for _ in range(requests)))
     return pytest.approx(clock() - start, abs=0.01)
 
 
 async def test_a_chosen_rate_allows_a_burst_of_one_second():
-    pacer = Pacer(10)
-    assert await seconds_for(pacer, 10) == 0
-    assert await seconds_for(pacer, 30) == 3
+    limiter = RateLimiter(10)
+    assert await seconds_for(limiter, 10) == 0
+    assert await seconds_for(limiter, 30) == 3
 
 
 async def test_refusals_halve_the_rate_once_a_second_and_then_wear_off():
-    pacer = Pacer(None)
+    limiter = RateLimiter(None)
     for _ in range(16):
-        pacer.slow_down()
-    assert await seconds_for(pacer, 100) == 2
-    pacer.slow_down()
-    assert await seconds_for(pacer, 100) == 4
+        limiter.slow_down()
+    assert await seconds_for(limiter, 100) == 2
+    limiter.slow_down()
+    assert await seconds_for(limiter, 100) == 4
     await asyncio.sleep(7)
-    assert await seconds_for(pacer, 100) == 0
-    assert not pacer.limited
+    assert await seconds_for(limiter, 100) == 0
+    assert not limiter.limited
 
 
 async def test_a_refusal_never_raises_a_low_chosen_rate():
-    pacer = Pacer(0.5)
-    await pacer.wait()
-    pacer.slow_down()
-    assert await seconds_for(pacer, 3) == 6
+    limiter = RateLimiter(0.5)
+    await limiter.wait()
+    limiter.slow_down()
+    assert await seconds_for(limiter, 3) == 6

@@ -1,7 +1,7 @@
 import pytest
 from yarl import URL
 
-from syncer.kube.proxies import proxy_for
+from syncer.kube.auth.proxies import proxy_for
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import asyncio
 
-from syncer.kube.waiting import Turnstile
+from syncer.kube.tasks import Turnstile
 
 
 async def most_inside(turnstile, visitors):

@@ -1,6 +1,6 @@
 import pytest
 
-from syncer.plan.authorship import blame, chosen, filled_in, managers_of
+from syncer.plan.managed_fields import blame, chosen, filled_in, managers_of
 from syncer.plan.paths import where
 
 

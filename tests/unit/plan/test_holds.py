@@ -5,8 +5,9 @@ import pytest
 
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.policy import ClusterSyncPolicy
+from syncer.plan.delete_limits import Batch, reason_to_hold
 from syncer.plan.deletion import Cascade, Deletion
-from syncer.plan.holds import Batch, hold, new_hold, read_hold
+from syncer.plan.holds import new_hold, read_hold
 from syncer.plan.policy import compile_policy
 from tests.support.objects import policy
 
@@ -17,7 +18,7 @@ ONE_SEEN = Batch(size=1, recent=0, unseen=0, standing=0, copies=1000)
 
 def reason(kinds=("ConfigMap",), limit=100, **batch):
     resource = ClusterSyncPolicy.model_validate(policy("shop", kinds, deleteLimit=limit))
-    problem = hold(replace(ONE_SEEN, **batch), compile_policy(resource, CATALOG))
+    problem = reason_to_hold(replace(ONE_SEEN, **batch), compile_policy(resource, CATALOG))
     return problem and problem.reason
 
 

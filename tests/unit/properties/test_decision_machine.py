@@ -81,7 +81,7 @@ class Worker:
             if step is Step.UNCHANGED or (step is Step.PROBE and self._explained(desired, seen)):
                 self.receipt = Receipt(desired.hash, seen)
                 return 0
-            if step is not Step.LOOK:
+            if step is not Step.GET:
                 creates = step in (Step.CREATE, Step.RESTORE)
                 body = desired.to_create() if creates else desired.to_replace(seen)
                 if self.member.accepts(body):

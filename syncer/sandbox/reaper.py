@@ -1,6 +1,6 @@
 """Outlives a sandbox's owner just long enough to clean up, even after a SIGKILL.
 
-Run as: python -m syncer.sandbox.keeper RECORDS OWNER_PID
+Run as: python -m syncer.sandbox.reaper RECORDS OWNER_PID
 """
 
 import sys
@@ -20,7 +20,7 @@ def keep(records: Path, owner_pid: int) -> None:
             time.sleep(0.25)
     Processes(records).stop_all()
 
-    # Imported late: most keepers are dismissed before they get here.
+    # Imported late: most reapers are dismissed before they get here.
     from syncer.sandbox.sandbox import Sandbox
 
     if sandbox := Sandbox.find(records.parent):

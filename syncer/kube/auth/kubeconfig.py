@@ -9,14 +9,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from syncer.api.documents import read_documents
-from syncer.errors import InputError
-from syncer.kube.credentials import Credentials
-from syncer.kube.errors import one_line
-from syncer.kube.fields import Fields, Files
-from syncer.kube.profile import Profile
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.config import ConfigException
+from kubernetes_asyncio.config.incluster_config import InClusterConfigLoader
 
-__all__ = ["Credentials", "context_name", "from_files", "from_secret", "pod_namespace"]
+from syncer.api.load.yaml import read_documents
+from syncer.errors import InputError
+from syncer.kube.auth.credentials import Credentials
+from syncer.kube.auth.files import Files
+from syncer.kube.auth.models import Context, Entry, Kubeconfig, Named
+from syncer.kube.auth.profile import Profile
+from syncer.kube.errors import one_line
 
 _SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
 _UNSAFE_CLUSTER = ("certificate-authority",)
@@ -72,7 +75,7 @@ class _Config:
 
     origin: str
     current_context: str = ""
-    entries: dict[str, dict[str, Fields]] = field(
+    entries: dict[str, dict[str, Entry]] = field(
         default_factory=lambda: {"cluster": {}, "user": {}, "context": {}}
     )
 
@@ -83,17 +86,18 @@ class _Config:
                 f"{origin} holds {len(documents)} documents. Keep one kubeconfig in each file."
             )
         for document in documents:
-            value = document.value
-            if not isinstance(value, dict):
+            if not isinstance(document.value, dict):
                 raise InputError(
                     f"{origin} is not a kubeconfig. `kubectl config view --raw` prints one."
                 )
-            top = Fields(value, origin, folder, document)
-            if top.text("kind") not in ("", "Config"):
+            top = Entry(document.as_typed(), origin, folder, document)
+            config = top.read(Kubeconfig)
+            if config.kind not in ("", "Config"):
                 raise top.error("kind", "must be Config. Check that this file is a kubeconfig.")
-            self.current_context = self.current_context or top.text("current-context")
-            for kind, known in self.entries.items():
-                self.entries[kind] = _named(top, kind) | known
+            self.current_context = self.current_context or config.current_context
+            lists = {"cluster": config.clusters, "user": config.users, "context": config.contexts}
+            for kind, listed in lists.items():
+                self.entries[kind] = _by_name(top, kind, listed) | self.entries[kind]
 
     def current(self) -> str:
         contexts = self.entries["context"]
@@ -107,13 +111,14 @@ class _Config:
             )
         return self.current_context
 
-    def select(self, name: str) -> tuple[Fields, Fields]:
-        context = self._entry("context", name)
-        cluster = self._entry("cluster", context.required("cluster"))
-        user = context.text("user")
-        return cluster, self._entry("user", user) if user else replace(context, values={})
+    def select(self, name: str) -> tuple[Entry, Entry]:
+        """The context's cluster and user."""
+        entry = self._entry("context", name)
+        context = entry.read(Context)
+        cluster, nobody = self._entry("cluster", context.cluster), replace(entry, value={})
+        return cluster, self._entry("user", context.user) if context.user else nobody
 
-    def _entry(self, kind: str, name: str) -> Fields:
+    def _entry(self, kind: str, name: str) -> Entry:
         known = self.entries[kind]
         if name not in known:
             fix = f"Use one of: {_some(known)}." if known else f"Add it under `{kind}s`."
@@ -121,14 +126,13 @@ class _Config:
         return known[name]
 
 
-def _named(top: Fields, kind: str) -> dict[str, Fields]:
+def _by_name(top: Entry, kind: str, listed: list[Named]) -> dict[str, Entry]:
     found = {}
-    for entry in top.sections(f"{kind}s"):
-        name = entry.text("name")
-        label = f'{kind} "{one_line(name)}"'
-        if name in found:
+    for index, each in enumerate(listed):
+        entry, label = top.child(f"{kind}s", index), f'{kind} "{one_line(each.name)}"'
+        if each.name in found:
             raise entry.error("name", f"repeats: {label} is defined twice. Remove or rename one.")
-        found[name] = replace(entry.section(kind), entry=label)
+        found[each.name] = replace(entry.child(kind), label=label)
     return found
 
 
@@ -143,7 +147,7 @@ def _paths(path: Path | None) -> list[Path]:
 
 
 def _read(paths: list[Path], files: Files, *, optional: bool) -> _Config:
-    present = [path for path in paths if not optional or files.exists(path)]
+    present = [path for path in paths if not optional or os.path.exists(path)]
     if not present:
         raise InputError(
             f"there is no kubeconfig at {', '.join(map(str, paths))}."
@@ -155,13 +159,14 @@ def _read(paths: list[Path], files: Files, *, optional: bool) -> _Config:
     return config
 
 
-def _refuse_unsafe(fields: Fields, keys: Iterable[str]) -> None:
-    for key in fields.present(keys):
-        raise fields.error(
-            key,
-            "would let a Secret run a command or read a local file. Put the token or the"
-            " certificates inline, or pass --allow-unsafe-kubeconfig.",
-        )
+def _refuse_unsafe(entry: Entry, names: Iterable[str]) -> None:
+    for name in names:
+        if entry.child(name).value:
+            raise entry.error(
+                name,
+                "would let a Secret run a command or read a local file. Put the token or the"
+                " certificates inline, or pass --allow-unsafe-kubeconfig.",
+            )
 
 
 def _service_account_dir() -> Path:
@@ -169,17 +174,19 @@ def _service_account_dir() -> Path:
 
 
 def _service_account(files: Files) -> Profile:
-    host = os.environ["KUBERNETES_SERVICE_HOST"]
-    port = os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
-    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    folder, where = _service_account_dir(), "the pod's service account"
-    if not files.exists(folder / "token"):
+    folder, where, loaded = _service_account_dir(), "the pod's service account", Configuration()
+    token, authority = str(folder / "token"), str(folder / "ca.crt")
+    port = {"KUBERNETES_SERVICE_PORT": os.environ.get("KUBERNETES_SERVICE_PORT") or "443"}
+    try:
+        InClusterConfigLoader(token, authority, environ=os.environ | port).load_and_set(loaded)
+    except (ConfigException, OSError, ValueError):
         raise InputError(
-            f"there is no kubeconfig, and no service account token in {folder}."
+            f"there is no kubeconfig, and no readable service account token and ca.crt in {folder}."
             " Give a kubeconfig with --host-kubeconfig, or set automountServiceAccountToken."
-        )
-    cluster = Fields({"server": server, "certificate-authority": "ca.crt"}, where, folder)
-    return Profile.parse(cluster, Fields({"tokenFile": "token"}, where, folder), files)
+        ) from None
+    # By path, so that a new token or authority is noticed within a second.
+    cluster = Entry({"server": loaded.host, "certificate-authority": authority}, where, folder)
+    return Profile.parse(cluster, Entry({"tokenFile": token}, where, folder), files)
 
 
 def _credentials(cluster: str, load: Callable[[Files], Profile]) -> Credentials:

@@ -1,4 +1,4 @@
-"""The well-known kinds and their spellings, for checks made without a cluster.
+"""The well-known kinds: those that we name in requests, and the spellings of all.
 
 Discovery has the last word: a kind missing here is only taken on trust until then.
 """
@@ -7,7 +7,41 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from syncer.api.catalog import Resource
 from syncer.api.names import nearest
+
+RBAC = "rbac.authorization.k8s.io"
+ADMISSION = "admissionregistration.k8s.io"
+
+
+def _plural(singular: str) -> str:
+    if singular.endswith("s"):
+        return f"{singular}es" if singular.endswith("ss") else singular
+    return f"{singular[:-1]}ies" if singular.endswith("y") else f"{singular}s"
+
+
+def _v1(group: str, kind: str, *, namespaced: bool) -> Resource:
+    return Resource(group, "v1", kind, _plural(kind.lower()), namespaced)
+
+
+NAMESPACES = _v1("", "Namespace", namespaced=False)
+SECRETS = _v1("", "Secret", namespaced=True)
+ACCOUNTS = _v1("", "ServiceAccount", namespaced=True)
+PODS = _v1("", "Pod", namespaced=True)
+EVENTS = _v1("", "Event", namespaced=True)
+CLAIMS = _v1("", "PersistentVolumeClaim", namespaced=True)
+VOLUMES = _v1("", "PersistentVolume", namespaced=False)
+DEPLOYMENTS = _v1("apps", "Deployment", namespaced=True)
+STATEFUL_SETS = _v1("apps", "StatefulSet", namespaced=True)
+LEASES = _v1("coordination.k8s.io", "Lease", namespaced=True)
+DEFINITIONS = _v1("apiextensions.k8s.io", "CustomResourceDefinition", namespaced=False)
+ROLES = _v1(RBAC, "Role", namespaced=True)
+ROLE_BINDINGS = _v1(RBAC, "RoleBinding", namespaced=True)
+CLUSTER_ROLES = _v1(RBAC, "ClusterRole", namespaced=False)
+CLUSTER_BINDINGS = _v1(RBAC, "ClusterRoleBinding", namespaced=False)
+ADMISSION_POLICIES = _v1(ADMISSION, "ValidatingAdmissionPolicy", namespaced=False)
+ADMISSION_BINDINGS = _v1(ADMISSION, "ValidatingAdmissionPolicyBinding", namespaced=False)
+WEBHOOKS = _v1(ADMISSION, "MutatingWebhookConfiguration", namespaced=False)
 
 
 class BuiltinKind(NamedTuple):
@@ -50,12 +84,6 @@ _KINDS = {
     "storage.k8s.io": ("CSIStorageCapacity", "CSIDriver CSINode StorageClass:sc VolumeAttachment"),
 }
 VERSION_PATTERN = "v[0-9]+((alpha|beta)[0-9]+)?"
-
-
-def _plural(singular: str) -> str:
-    if singular.endswith("s"):
-        return f"{singular}es" if singular.endswith("ss") else singular
-    return f"{singular[:-1]}ies" if singular.endswith("y") else f"{singular}s"
 
 
 @cache

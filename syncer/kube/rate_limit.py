@@ -8,7 +8,7 @@ _SLOWEST_RATE = 5.0
 _SLOW_FOR = 10.0
 
 
-class Pacer:
+class RateLimiter:
     """A token bucket that holds one second of requests. Waiters go in order."""
 
     def __init__(self, qps: float | None) -> None:

@@ -18,9 +18,9 @@ import orjson
 
 from syncer.api.objects import Obj
 from syncer.errors import InputError
+from syncer.kube.auth.models import Entry, ExecConfig, Extended, Server
+from syncer.kube.auth.tokens import IssuedCredential, clean_token
 from syncer.kube.errors import one_line
-from syncer.kube.fields import Fields
-from syncer.kube.grant import Grant, clean_token
 
 TIMEOUT = 30.0
 _LARGEST_OUTPUT = 2**20
@@ -30,7 +30,7 @@ _BY_HAND = "Run `kubectl version` with this kubeconfig to see what it prints."
 
 
 @dataclass(frozen=True, repr=False)
-class Plugin:
+class ExecPlugin:
     command: str
     arguments: tuple[str, ...]
     environment: dict[str, str]
@@ -38,25 +38,24 @@ class Plugin:
     install_hint: str
 
     @classmethod
-    def parse(cls, fields: Fields, cluster: Fields, authority: str) -> Self:
-        version, command = fields.required("apiVersion"), fields.required("command")
-        if version not in _VERSIONS:
-            raise fields.error("apiVersion", f"is not supported. Use {_VERSIONS[0]}.")
-        if fields.text("interactiveMode") == "Always":
-            raise fields.error(
+    def parse(cls, entry: Entry, cluster: Entry, authority: str) -> Self:
+        config = entry.read(ExecConfig)
+        if config.api_version not in _VERSIONS:
+            raise entry.error("apiVersion", f"is not supported. Use {_VERSIONS[0]}.")
+        if config.interactive_mode == "Always":
+            raise entry.error(
                 "interactiveMode", "is Always, but plugins get no terminal. Use IfAvailable."
             )
         spec: Obj = {"interactive": False}
-        if fields.flag("provideClusterInfo"):
+        if config.provide_cluster_info:
             spec["cluster"] = _cluster_info(cluster, authority)
-        request = {"apiVersion": version, "kind": "ExecCredential", "spec": spec}
-        environment = {item.required("name"): item.text("value") for item in fields.sections("env")}
+        request = {"apiVersion": config.api_version, "kind": "ExecCredential", "spec": spec}
+        environment = {variable.name: variable.value for variable in config.env}
         environment["KUBERNETES_EXEC_INFO"] = orjson.dumps(request).decode()
-        if os.sep in command:
-            command = str(fields.folder / command)
-        return cls(command, fields.texts("args"), environment, version, fields.text("installHint"))
+        command = str(entry.folder / config.command) if os.sep in config.command else config.command
+        return cls(command, (*config.args,), environment, config.api_version, config.install_hint)
 
-    async def grant(self) -> Grant:
+    async def issue(self) -> IssuedCredential:
         process = await self._start()
         try:
             async with asyncio.timeout(TIMEOUT):
@@ -98,7 +97,7 @@ class Plugin:
             return ended.partial
         raise self._error(f"printed over 1 MiB. {_BY_HAND}")
 
-    def _parse_output(self, output: bytes) -> Grant:
+    def _parse_output(self, output: bytes) -> IssuedCredential:
         try:
             answer = orjson.loads(output)
             version, status = answer["apiVersion"], answer["status"]
@@ -112,7 +111,9 @@ class Plugin:
             raise self._error(f"did not answer in {self.version}. Correct `apiVersion`.")
         if not (token or certificate):
             raise self._error(f"gave neither a token nor a certificate. {_BY_HAND}")
-        return Grant(clean_token(token, "the exec plugin's token"), certificate, key, expires)
+        return IssuedCredential(
+            clean_token(token, "the exec plugin's token"), certificate, key, expires
+        )
 
     def _error(self, problem: str) -> InputError:
         program = self.command.partition(" ")[0]  # Arguments put here by mistake may be secret.
@@ -127,18 +128,12 @@ async def _kill(process: asyncio.subprocess.Process) -> None:
         await asyncio.wait_for(process.communicate(), 1)
 
 
-def _cluster_info(cluster: Fields, authority: str) -> Obj:
-    passed_on = (
-        "server",
-        "tls-server-name",
-        "insecure-skip-tls-verify",
-        "proxy-url",
-        "disable-compression",
-    )
-    info = {key: cluster.get(key) for key in cluster.present(passed_on)}
+def _cluster_info(cluster: Entry, authority: str) -> Obj:
+    unread = {"certificate_authority", "certificate_authority_data"}
+    info = cluster.read(Server).model_dump(by_alias=True, exclude=unread, exclude_defaults=True)
     if authority:
         info["certificate-authority-data"] = base64.b64encode(authority.encode()).decode()
-    for extension in cluster.sections("extensions"):
-        if extension.text("name") == "client.authentication.k8s.io/exec":
-            info["config"] = extension.get("extension")
+    for extension in cluster.read(Extended).extensions:
+        if extension.name == "client.authentication.k8s.io/exec":
+            info["config"] = extension.extension
     return info

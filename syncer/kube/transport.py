@@ -1,19 +1,30 @@
-"""Turns transport failures and unwanted answers into errors that a person can act on.
+"""A client's pool of connections, and its failures as errors that a person can act on.
 
-aiohttp's own texts can quote a proxy's password or a response body, so none is passed on.
+The pool has no limit, so watches can never use it up. aiohttp's own error texts can quote a proxy's
+password or a response body, so none is passed on.
 """
 
+import asyncio
 import os
+import socket
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import aiohttp
+import aiohttp_socks
 import orjson
+from aiohttp.connector import Connection
+from yarl import URL
 
-from syncer.kube.credentials import Access
+from syncer import __version__
+from syncer.kube.auth.credentials import Access
+from syncer.kube.auth.proxies import is_socks
+from syncer.kube.auth.tls import expiries
 from syncer.kube.errors import (
     ApiError,
     CredentialsError,
@@ -24,11 +35,87 @@ from syncer.kube.errors import (
     one_line,
 )
 
+# A peer that vanished is noticed after 30 + 3 * 10 seconds. macOS spells the first TCP_KEEPALIVE.
+_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 CONNECT_TIMEOUT = 5.0
 _NAME_MISMATCH = (62, 64)  # OpenSSL's codes for a wrong host name and a wrong IP address.
 _OUT_OF_DATE = (9, 10)
 _CHECK_ADDRESS = "Check that the cluster is up, and the kubeconfig's `server`."
 _CHECK_PROXY = "Check the proxy, and `proxy-url` or HTTPS_PROXY."
+_SOCKS_ERRORS = (
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+)
+
+
+def open_pool(before_write: Callable[[], None], proxy: URL | None) -> aiohttp.ClientSession:
+    """`before_write` may raise, to stop a write that has its connection and is about to go."""
+    if proxy and is_socks(proxy):
+        login = {"username": proxy.user, "password": proxy.password}
+        address = {"host": proxy.host, "port": proxy.port or 1080}
+        connector: _Connector = _SocksConnector(before_write, **address, **login, rdns=True)
+    else:
+        connector = _Connector(before_write, socket_factory=_keepalive_socket)
+    return aiohttp.ClientSession(
+        connector=connector,
+        timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_TIMEOUT, ceil_threshold=60),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        headers={"User-Agent": f"syncer/{__version__}"},
+    )
+
+
+class _Connector(aiohttp.TCPConnector):
+    def __init__(self, before_write: Callable[[], None], **options: Any) -> None:
+        super().__init__(limit=0, **options)
+        self._before_write = before_write
+
+    async def connect(
+        self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
+    ) -> Connection:
+        # The last wait before sending, which aiohttp's own silent resend also goes through.
+        connection = await super().connect(req, traces, timeout)
+        if req.method != "GET":
+            try:
+                self._before_write()
+            except BaseException:
+                connection.close()
+                raise
+        return connection
+
+
+class _SocksConnector(_Connector, aiohttp_socks.ProxyConnector):
+    """Fails as aiohttp's own connector does, and notices a peer that has vanished."""
+
+    async def connect(
+        self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
+    ) -> Connection:
+        try:
+            connection = await super().connect(req, traces, timeout)
+        except ssl.CertificateError as error:
+            raise aiohttp.ClientConnectorCertificateError(req.connection_key, error) from None
+        except ssl.SSLError as error:
+            raise aiohttp.ClientConnectorSSLError(req.connection_key, error) from None
+        except TimeoutError:
+            raise
+        except (*_SOCKS_ERRORS, OSError, EOFError):
+            raise SocksError from None
+        if connection.transport:
+            _keep_alive(connection.transport.get_extra_info("socket"))
+        return connection
+
+
+def _keepalive_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    family, kind, protocol, _, _ = address
+    return _keep_alive(socket.socket(family, kind, protocol))
+
+
+def _keep_alive(opened: socket.socket) -> socket.socket:
+    opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _KEEPALIVE.items():
+        if hasattr(socket, name):
+            opened.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return opened
 
 
 class SocksError(aiohttp.ClientConnectionError):
@@ -140,3 +227,30 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
     except (ValueError, OverflowError):
         return None
+
+
+async def certificate_expiry(access: Access) -> datetime | None:
+    """Of the server's certificate. None for plain HTTP, or when the handshake fails."""
+    request = aiohttp.ClientRequest(
+        "GET",
+        URL(access.server, encoded=True),
+        loop=asyncio.get_running_loop(),
+        ssl=access.tls,
+        server_hostname=access.server_name,
+        proxy=access.http_proxy,
+    )
+    if not request.is_ssl():
+        return None
+    try:
+        async with (
+            open_pool(lambda: None, access.proxy) as session,
+            asyncio.timeout(CONNECT_TIMEOUT),
+        ):
+            assert session.connector is not None
+            connection = await session.connector.connect(request, [], session.timeout)
+            tls = connection.transport and connection.transport.get_extra_info("ssl_object")
+            presented = tls and tls.getpeercert(binary_form=True)
+            connection.close()
+    except (aiohttp.ClientError, OSError):
+        return None
+    return min(expiries(ssl.DER_cert_to_PEM_cert(presented)), default=None) if presented else None

@@ -4,17 +4,17 @@ Text that a person typed gets checks that an object from an API server has no ne
 left blank, and an unquoted value that YAML may have read as another type than was meant.
 """
 
+import json
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from syncer.api.builtin_kinds import near_miss
-from syncer.api.documents import Document, FieldPath
-from syncer.api.findings import ConfigError, Fault, Finding, faults_of, format_field
-from syncer.api.last_applied import with_applied_nulls
+from syncer.api.builtin import near_miss
+from syncer.api.load.findings import ConfigError, ConfigFinding, Fault, faults_of, format_field
+from syncer.api.load.yaml import Document, FieldPath
 from syncer.api.member import MemberCluster
-from syncer.api.model import API_VERSION, Resource
+from syncer.api.model import API_VERSION, CustomResource
 from syncer.api.names import nearest, shown
 from syncer.api.objects import dig
 from syncer.api.policy import ClusterSyncPolicy
@@ -40,7 +40,8 @@ _FREE_FORM = ("mergePatch", "value")
 _NOT_OUR_FIELDS = ("annotations", "labels", "managedFields", "matchLabels", "status")
 _NARROWING = ("labelSelector", "members", "namespaceSelector")
 
-R = TypeVar("R", bound=Resource)
+R = TypeVar("R", bound=CustomResource)
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def parse_policy(obj: Any) -> ClusterSyncPolicy:
@@ -57,7 +58,7 @@ def _parse(model: type[R], obj: Any) -> R:
         return resource
     name = dig(obj, "metadata", "name")
     origin = f"{model.__name__} {name[:253]}" if isinstance(name, str) else model.__name__
-    raise ConfigError([Finding(origin, 0, format_field(path), text) for path, text in faults])
+    raise ConfigError([ConfigFinding(origin, 0, format_field(path), text) for path, text in faults])
 
 
 def _validate(model: type[R], obj: Any) -> tuple[R | None, list[Fault]]:
@@ -118,3 +119,37 @@ def _fields(value: Any, at: FieldPath) -> Iterator[tuple[dict[Any, Any], FieldPa
             yield value, (*at, name)
             if name not in _FREE_FORM and name not in _NOT_OUR_FIELDS:
                 yield from _fields(item, (*at, name))
+
+
+def with_applied_nulls(policy: Any) -> Any:
+    """Puts back the nulls that client-side `kubectl apply` drops from a policy's patches.
+
+    In a mergePatch a null removes a field. The CRD keeps it, but apply's own merge does not, and
+    says nothing. What the person wrote is still in kubectl's annotation, and is trusted only for
+    an override that differs from the stored one by nothing but nulls.
+    """
+    stored = dig(policy, "spec", "overrides")
+    text = dig(policy, "metadata", "annotations", LAST_APPLIED)
+    if not isinstance(stored, list) or not isinstance(text, str):
+        return policy
+    try:
+        applied = dig(json.loads(text), "spec", "overrides")
+        if not isinstance(applied, list):
+            return policy
+        overrides = [_restored(*pair) for pair in zip(stored, applied, strict=True)]
+    except (ValueError, RecursionError):
+        return policy
+    return {**policy, "spec": {**policy["spec"], "overrides": overrides}}
+
+
+def _restored(stored: Any, applied: Any) -> Any:
+    if not isinstance(applied, dict) or _without_nulls(applied) != stored:
+        return stored
+    patches = {"mergePatch", "jsonPatch"} & stored.keys()
+    return stored | {patch: applied[patch] for patch in patches}
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,8 +1,8 @@
 """Keeps one cluster's credentials current.
 
 A request asks for `access()`, which nearly always returns the same value at once. At most once a
-second it also looks whether a file has changed or a grant is running out. One task renews while
-the others wait. A rewrite that cannot be loaded leaves the last good one in use.
+second it also looks whether a file has changed or an issued credential is running out. One task
+renews while the others wait. A rewrite that cannot be loaded leaves the last good one in use.
 """
 
 import asyncio
@@ -14,19 +14,22 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import structlog
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.config.kube_config import KubeConfigLoader
 from multidict import CIMultiDict
 from yarl import URL
 
+from syncer.api.objects import Obj
 from syncer.errors import InputError
-from syncer.kube import library
+from syncer.kube.auth.files import Files
+from syncer.kube.auth.profile import Profile
+from syncer.kube.auth.proxies import is_socks
+from syncer.kube.auth.tls import Tls, expiries
+from syncer.kube.auth.tokens import IssuedCredential, token_expiry
 from syncer.kube.errors import CredentialsError
-from syncer.kube.fields import Files
-from syncer.kube.grant import Grant, token_expiry
-from syncer.kube.profile import Profile
-from syncer.kube.tls import Tls, expiries
 
 _CHECK_EVERY = 1.0
-_LONGEST_HEAD_START = 30.0  # How long before its expiry a grant may be renewed.
+_LONGEST_HEAD_START = 30.0  # How long before its expiry an issued credential may be renewed.
 
 log = structlog.get_logger()
 
@@ -41,6 +44,11 @@ class Access:
     tls: ssl.SSLContext
     headers: CIMultiDict[str]
 
+    @property
+    def http_proxy(self) -> URL | None:
+        """aiohttp takes this kind with each request. A SOCKS proxy is the whole pool's."""
+        return None if is_socks(self.proxy) else self.proxy
+
 
 class Credentials:
     def __init__(self, cluster: str, load: Callable[[Files], Profile]) -> None:
@@ -52,7 +60,7 @@ class Credentials:
         self._access: Access | None = None
         self._check_at = 0.0
         self._lock = asyncio.Lock()
-        self._grant: Grant | None = None
+        self._issued: IssuedCredential | None = None
         self._renew_at = 0.0  # Wall clock, which unlike the monotonic one runs during a suspend.
         self._issuer_rests_until = 0.0
         self._issuer_error = ""
@@ -72,11 +80,11 @@ class Credentials:
 
         A plugin's are known after the first request. Of several authorities, the last counts.
         """
-        grant, tls = self._grant or Grant(), self._tls[0]
-        token = grant.token or self._profile.login.get("token", "")
+        issued, tls = self._issued or IssuedCredential(), self._tls[0]
+        token = issued.token or self._profile.login.get("token", "")
         known = {
             "client certificate": min(expiries(tls.certificate), default=None),
-            "token": (grant.expires or token_expiry(token)) if token else None,
+            "token": (issued.expires or token_expiry(token)) if token else None,
             "certificate authority": max(expiries(tls.authority), default=None),
         }
         return {name: moment for name, moment in known.items() if moment is not None}
@@ -122,37 +130,37 @@ class Credentials:
         if (profile.issuer, profile.server) == (self._profile.issuer, self._profile.server):
             profile = replace(profile, issuer=self._profile.issuer)  # It may hold renewed tokens.
         else:
-            self._grant, self._renew_at, self._issuer_rests_until = None, 0.0, 0.0
+            self._issued, self._renew_at, self._issuer_rests_until = None, 0.0, 0.0
         self._profile = profile
 
     async def _ask_issuer(self) -> None:
-        """Get a new grant. A failure, or a refused grant, is not followed by a run per request."""
+        """A failure, or a refused credential, is not followed by a run per request."""
         assert self._profile.issuer is not None
-        refused = self._grant is not None and self._renew_at == 0.0
+        refused = self._issued is not None and self._renew_at == 0.0
         if time.monotonic() >= self._issuer_rests_until:
             try:
-                self._grant = grant = await self._profile.issuer.grant()
+                self._issued = issued = await self._profile.issuer.issue()
             except InputError as error:
                 self._issuer_error, rest = str(error), _CHECK_EVERY
             else:
-                left = grant.expires.timestamp() - time.time() if grant.expires else math.inf
+                left = issued.expires.timestamp() - time.time() if issued.expires else math.inf
                 self._renew_at = time.time() + left - min(_LONGEST_HEAD_START, left / 5)
                 self._issuer_error, rest = "", _CHECK_EVERY if refused or left < 1 else 0.0
             self._issuer_rests_until = time.monotonic() + rest
-        if self._issuer_error and (refused or not _is_valid(self._grant)):
+        if self._issuer_error and (refused or not _is_valid(self._issued)):
             raise InputError(self._issuer_error)
 
     async def _assemble(self, profile: Profile) -> Access:
-        grant, tls = self._grant or Grant(), profile.tls
-        if grant.certificate:
-            tls = replace(tls, certificate=grant.certificate, key=grant.key)
+        issued, tls = self._issued or IssuedCredential(), profile.tls
+        if issued.certificate:
+            tls = replace(tls, certificate=issued.certificate, key=issued.key)
         headers = CIMultiDict(profile.headers)
-        login = {"token": grant.token} if grant.token else profile.login
-        if login and (authorization := await library.authorization(login)):
-            headers["Authorization"] = authorization
-        return Access(
-            profile.server, profile.server_name, profile.proxy, self._context(tls), headers
-        )
+        login = {"token": issued.token} if issued.token else profile.login
+        loaded = await _configuration(profile, login)
+        for setting in (await loaded.auth_settings()).values():
+            headers["Authorization"] = setting["value"]
+        server_name = loaded.tls_server_name
+        return Access(profile.server, server_name, profile.proxy, self._context(tls), headers)
 
     def _context(self, tls: Tls) -> ssl.SSLContext:
         # Connections are pooled by context: a new one takes effect at once, an old one is reused.
@@ -161,5 +169,22 @@ class Credentials:
         return self._tls[1]
 
 
-def _is_valid(grant: Grant | None) -> bool:
-    return grant is not None and (not grant.expires or grant.expires.timestamp() > time.time())
+async def _configuration(profile: Profile, login: Obj) -> Configuration:
+    """What kubernetes-asyncio makes of the parts of a context that it gets right.
+
+    It is not shown the rest. It would leave keys in temporary files, read a token's file only
+    once, and give a plugin no timeout and never run it again.
+    """
+    cluster = {"server": profile.server, "tls-server-name": profile.server_name}
+    config = {
+        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+        "clusters": [{"name": "only", "cluster": {k: v for k, v in cluster.items() if v}}],
+        "users": [{"name": "only", "user": login}],
+    }
+    loaded = Configuration()
+    await KubeConfigLoader(config, "only").load_and_set(loaded)
+    return loaded
+
+
+def _is_valid(issued: IssuedCredential | None) -> bool:
+    return issued is not None and (not issued.expires or issued.expires.timestamp() > time.time())

@@ -7,7 +7,7 @@ so the models' limits are part of these rules. Regular expressions are dear in C
 
 from typing import Any
 
-from syncer.api.builtin_kinds import VERSION_PATTERN, builtin_kinds
+from syncer.api.builtin import VERSION_PATTERN, builtin_kinds
 from syncer.api.marks import PREFIX
 from syncer.api.names import LABEL_KEY
 from syncer.api.objects import Obj

@@ -19,6 +19,10 @@ def proxy_for(server: URL, proxy_url: str, environment: Mapping[str, str]) -> UR
     return _parse(value if "://" in value else f"http://{value}", name.upper())
 
 
+def is_socks(proxy: URL | None) -> bool:
+    return proxy is not None and proxy.scheme.startswith("socks")
+
+
 def _parse(text: str, origin: str) -> URL:
     try:
         url = URL(text.strip())

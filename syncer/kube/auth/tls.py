@@ -9,10 +9,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from syncer.errors import InputError
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----", re.A)
+
+
+class _Context(ssl.SSLContext):
+    server_name = ""
+
+    def wrap_bio(self, *arguments: Any, **options: Any) -> ssl.SSLObject:
+        if self.server_name:
+            options["server_hostname"] = self.server_name
+        return super().wrap_bio(*arguments, **options)
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,9 +33,12 @@ class Tls:
     certificate: str = ""
     key: str = ""
     insecure: bool = False
+    # Set only behind a SOCKS proxy, whose connector ignores the name that a request gives.
+    server_name: str = ""
 
     def context(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = _Context(ssl.PROTOCOL_TLS_CLIENT)
+        context.server_name = self.server_name
         # As in Go: old cluster CAs lack the extensions that Python 3.13's strict default wants,
         # and an intermediate may be the root of trust.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT

@@ -7,14 +7,13 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from syncer.api.documents import Document, DocumentError, FieldPath, read_bytes, read_file
-from syncer.api.findings import ConfigError, Finding, format_field
+from syncer.api.load.findings import ConfigError, ConfigFinding, format_field
+from syncer.api.load.text import DocumentError, read_bytes
+from syncer.api.load.validate import MODELS, parse_typed, suspect_kinds
+from syncer.api.load.yaml import Document, FieldPath, read_file
 from syncer.api.member import MemberCluster
 from syncer.api.objects import dig
 from syncer.api.policy import ClusterSyncPolicy
-from syncer.api.resources import MODELS, parse_member, parse_policy, parse_typed, suspect_kinds
-
-__all__ = ["Config", "ConfigError", "fingerprint", "load_config", "parse_member", "parse_policy"]
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _LISTS = ("List", *(f"{kind}List" for kind in MODELS))
@@ -25,17 +24,16 @@ _NOTHING = f"holds no {' or '.join(MODELS)}"
 class Config:
     policies: tuple[ClusterSyncPolicy, ...]
     members: tuple[MemberCluster, ...]
-    origins: dict[tuple[str, str], str]
-    """`file:line` by kind and name."""
-    warnings: tuple[Finding, ...] = ()
+    warnings: tuple[ConfigFinding, ...] = ()
 
 
 @dataclass
 class _Loaded:
     resources: list[ClusterSyncPolicy | MemberCluster] = field(default_factory=list)
+    # `file:line` by kind and name.
     origins: dict[tuple[str, str], str] = field(default_factory=dict)
-    errors: list[Finding] = field(default_factory=list)
-    warnings: list[Finding] = field(default_factory=list)
+    errors: list[ConfigFinding] = field(default_factory=list)
+    warnings: list[ConfigFinding] = field(default_factory=list)
 
 
 def load_config(paths: Sequence[Path]) -> Config:
@@ -45,24 +43,25 @@ def load_config(paths: Sequence[Path]) -> Config:
         try:
             files = _files(path)
         except OSError as error:
-            loaded.errors.append(Finding(str(path), 0, "", f"cannot be read: {error.strerror}"))
+            loaded.errors.append(
+                ConfigFinding(str(path), 0, "", f"cannot be read: {error.strerror}")
+            )
             continue
         if not files:
             cause = f"has no {', '.join(SUFFIXES)} file; subfolders are not read"
-            loaded.warnings.append(Finding(str(path), 0, "", cause))
+            loaded.warnings.append(ConfigFinding(str(path), 0, "", cause))
         for file in files:
             if (real := os.path.realpath(file)) not in seen:
                 seen.add(real)
                 _load_file(file, loaded, in_folder=file != path)
     if paths and not loaded.resources and not loaded.errors:
         # Also what a file looks like while an editor rewrites it.
-        loaded.errors += [Finding(str(path), 0, "", _NOTHING) for path in paths]
+        loaded.errors += [ConfigFinding(str(path), 0, "", _NOTHING) for path in paths]
     if loaded.errors:
         raise ConfigError(sorted(loaded.errors), sorted(loaded.warnings))
     return Config(
         policies=tuple(each for each in loaded.resources if isinstance(each, ClusterSyncPolicy)),
         members=tuple(each for each in loaded.resources if isinstance(each, MemberCluster)),
-        origins=loaded.origins,
         warnings=tuple(sorted(loaded.warnings)),
     )
 
@@ -103,7 +102,7 @@ def _load_file(file: Path, loaded: _Loaded, *, in_folder: bool) -> None:
     try:
         documents = read_file(file)
     except DocumentError as error:
-        loaded.errors.append(Finding(str(file), error.line, "", error.cause))
+        loaded.errors.append(ConfigFinding(str(file), error.line, "", error.cause))
         return
     for document in documents:
         if not (in_folder and _is_companion(document.value)):
@@ -131,8 +130,8 @@ def _objects(value: Any, at: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
 
 
 def _load_object(obj: Any, document: Document, at: FieldPath, file: Path, loaded: _Loaded) -> None:
-    def finding(path: FieldPath, message: str) -> Finding:
-        return Finding(str(file), document.line_of((*at, *path)), format_field(path), message)
+    def finding(path: FieldPath, message: str) -> ConfigFinding:
+        return ConfigFinding(str(file), document.line_of((*at, *path)), format_field(path), message)
 
     kind, name = dig(obj, "kind"), dig(obj, "metadata", "name")
     if kind == "MemberCluster":

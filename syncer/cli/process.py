@@ -1,6 +1,8 @@
-"""Runs a command's coroutine, and turns SIGTERM and Ctrl-C into its cancellation."""
+"""Runs a command's coroutine: a signal cancels it, and its memory stays flat."""
 
 import asyncio
+import ctypes
+import gc
 import signal
 import sys
 from collections.abc import Coroutine
@@ -8,9 +10,9 @@ from typing import Any, TypeVar
 
 import structlog
 
-from syncer.cli import memory
-
 _Result = TypeVar("_Result")
+TRIM_SECONDS = 10
+_USUAL_THRESHOLD = 700
 
 
 def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
@@ -25,7 +27,7 @@ def run_async(work: Coroutine[Any, Any, _Result]) -> _Result:
 
     async def until_signalled() -> _Result:
         asyncio.get_running_loop().set_exception_handler(_report)
-        memory.keep_flat()
+        keep_flat()
         task = asyncio.ensure_future(work)
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop, task, number)
@@ -44,3 +46,22 @@ def _report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     closed = isinstance(error, RuntimeError) and str(error).endswith("the handler is closed")
     if not (abandoned or closed):
         loop.default_exception_handler(context)
+
+
+def keep_flat() -> None:
+    """Call on the running loop, once the imports are done.
+
+    A failed request leaves a cycle of frames that holds its connection's buffers, and glibc keeps
+    what such buffers free. So garbage is looked for often, and free memory is handed back.
+    """
+    # Frozen objects are never scanned, and do not count towards putting off a full collection.
+    gc.freeze()
+    gc.set_threshold(_USUAL_THRESHOLD)
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        loop = asyncio.get_running_loop()
+
+        def hand_back() -> None:
+            trim(0)
+            loop.call_later(TRIM_SECONDS, hand_back)
+
+        loop.call_later(TRIM_SECONDS, hand_back)

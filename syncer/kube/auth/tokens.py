@@ -10,7 +10,7 @@ from syncer.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
-class Grant:
+class IssuedCredential:
     token: str = ""
     certificate: str = ""
     key: str = ""

@@ -1,7 +1,7 @@
 """Whether a cluster can be used now, which cluster it is, and what it serves.
 
 One failed request proves little: a single kind can hang while the rest works. So nobody but the
-link declares an outage. Others `doubt()`, and the link asks the server. Each time it comes up,
+link declares an outage. Others call `recheck`, and the link asks the server. Each time it comes up,
 `admit` sees the cluster's identity before anything else may use it.
 """
 
@@ -13,12 +13,13 @@ from dataclasses import dataclass
 
 import structlog
 
-from syncer.api.catalog import NAMESPACES, Catalog
+from syncer.api.builtin import NAMESPACES
+from syncer.api.catalog import Catalog
 from syncer.api.objects import Key
 from syncer.kube.client import Client
 from syncer.kube.discovery import Discovery
 from syncer.kube.errors import ApiError, KubeError, Unreachable
-from syncer.kube.waiting import Signal, Turnstile, backoff
+from syncer.kube.tasks import Signal, Turnstile, backoff
 
 PROBE_SECONDS = 10
 # Leaves time to list again within half a minute of an outage's end.
@@ -40,7 +41,7 @@ class Identity:
         return self.server.rstrip("/") == other.server.rstrip("/")
 
 
-class Link:
+class Cluster:
     def __init__(
         self, client: Client, *, poll_seconds: float, admit: Callable[[Identity], None]
     ) -> None:
@@ -61,7 +62,7 @@ class Link:
         self._discovery = Discovery(client)
         self._users: set[asyncio.Timeout] = set()
         self._wake = Signal()
-        self._doubts = self._verdicts = 0
+        self._rechecks_asked = self._rechecks_done = 0
         self._hurried_polls = 0
         self._next_warning = 0.0
 
@@ -95,17 +96,17 @@ class Link:
 
     def drop(self, error: KubeError) -> None:
         """Go down, and interrupt everyone who is using the link."""
-        self.up, self.error, self._verdicts = False, error, self._doubts
+        self.up, self.error, self._rechecks_done = False, error, self._rechecks_asked
         while self._users:
             self._users.pop().reschedule(0)
         self._announce()
 
-    async def doubt(self) -> bool:
+    async def recheck(self) -> bool:
         """After a request got no answer: whether the cluster is still there, and the same one."""
-        self._doubts += 1
-        doubt = self._doubts
+        self._rechecks_asked += 1
+        recheck = self._rechecks_asked
         self._wake.notify()
-        await self.changed.until(lambda: not self.up or self._verdicts >= doubt)
+        await self.changed.until(lambda: not self.up or self._rechecks_done >= recheck)
         return self.up
 
     def expect_new_kinds(self) -> None:
@@ -138,15 +139,15 @@ class Link:
             raise Unreachable(self.client.name, "the connection was lost.") from None
 
     async def _poll(self) -> None:
-        if self._doubts == self._verdicts:
+        if self._rechecks_asked == self._rechecks_done:
             await self._wake.wait(self._next_poll())
-        doubts = self._doubts
+        asked = self._rechecks_asked
         catalog = await self._discovery.read(PROBE_SECONDS)
         # Unasked too: an address can come to lead elsewhere with no request failing.
-        worth_asking = doubts > self._verdicts or (self.identity and self.identity.uid)
+        worth_asking = asked > self._rechecks_done or (self.identity and self.identity.uid)
         if worth_asking and await self._identify() != self.identity:
             raise Unreachable(self.client.name, "another cluster now answers at its address.")
-        self._verdicts = max(doubts, self._verdicts)
+        self._rechecks_done = max(asked, self._rechecks_done)
         if catalog != self.catalog:
             self.catalog = catalog
             self.on_change()

@@ -11,10 +11,11 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from syncer.api.documents import FieldPath
+from syncer.api.load.yaml import FieldPath
 from syncer.api.model import UNUSED_METADATA, Metadata, Model
 from syncer.api.names import nearest, shown
 from syncer.errors import InputError
+from syncer.telemetry.text import printable
 
 Fault = tuple[FieldPath, str]
 
@@ -38,7 +39,7 @@ _GIVEN = {
 
 
 @dataclass(frozen=True, order=True)
-class Finding:
+class ConfigFinding:
     origin: str
     line: int
     """0 where there is none."""
@@ -48,14 +49,15 @@ class Finding:
     def __str__(self) -> str:
         where = f"{self.origin}:{self.line}" if self.line else self.origin
         parts = (where, self.field, self.message)
-        text = ": ".join(part for part in parts if part)
-        return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+        return printable(": ".join(part for part in parts if part))
 
 
 class ConfigError(InputError):
     """Everything that is wrong with some policies and members, one finding a line."""
 
-    def __init__(self, errors: Sequence[Finding], warnings: Sequence[Finding] = ()) -> None:
+    def __init__(
+        self, errors: Sequence[ConfigFinding], warnings: Sequence[ConfigFinding] = ()
+    ) -> None:
         super().__init__("\n".join(map(str, errors)))
         self.errors = tuple(errors)
         self.warnings = tuple(warnings)

@@ -1,0 +1,1 @@
+"""From files and plain data to policies and members, with every fault named."""

@@ -1,0 +1,1 @@
+"""From a kubeconfig or a service account to credentials that stay current."""
