@@ -11,7 +11,7 @@ RELEASE_FIRST = echo 'This changes nothing on members. Run `syncer release --all
 .PHONY: generate manifests install uninstall run deploy undeploy docker-build docker-push
 
 generate: venv ## Write the CRDs and the JSON Schema from the models
-	$(BIN)/python -m syncer.api.schema.crds manifests/chart/files/crds --schema config/schema.json
+	$(BIN)/python -m syncer.api.crds manifests/chart/files/crds --schema config/schema.json
 
 manifests: generate ## Render the plain YAML from the chart
 	$(BIN)/python -m manifests.render

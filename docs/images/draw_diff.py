@@ -14,7 +14,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from syncer.controller.survey.rights import User
+from syncer.commands.rbac import User
 from syncer.sandbox.cluster import ClusterSpec
 from syncer.sandbox.sandbox import Sandbox
 from tests.support.objects import configmap, deployment, namespace_object, secret

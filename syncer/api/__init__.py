@@ -1,1 +1,1 @@
-"""The two resources, the files that hold them, and the marks on copies."""
+"""The two resources and their files, the marks on copies, and the words that all else uses."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from syncer.api.catalog import Resource
 from syncer.api.names import nearest
+from syncer.api.objects import Obj
 
 RBAC = "rbac.authorization.k8s.io"
 ADMISSION = "admissionregistration.k8s.io"
@@ -119,3 +120,7 @@ def near_miss(spelling: str) -> str | None:
     }
     close = nearest(name, by_name, cutoff=0.82)
     return by_name[close] if close else None
+
+
+def namespace_body(name: str, labels: Obj | None = None) -> Obj:
+    return NAMESPACES.body({"name": name} | ({"labels": labels} if labels else {}))

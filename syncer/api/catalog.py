@@ -1,12 +1,13 @@
 """The kinds that one cluster serves, their URLs, and kubectl's ways of spelling them."""
 
 import difflib
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote
 
-from syncer.api.objects import Key, kind_id
+from syncer.api.objects import Key, Obj, kind_id
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,19 @@ class Resource:
         # RBAC names may hold almost any character.
         return f"{self.collection(key.namespace)}/{quote(key.name, safe='')}"
 
+    def key(self, name: str, namespace: str = "") -> Key:
+        return Key(self.id, namespace, name)
+
+    def key_of(self, obj: Obj) -> Key:
+        metadata = obj["metadata"]
+        return Key(self.id, sys.intern(metadata.get("namespace", "")), metadata["name"])
+
+    def path_to(self, name: str, namespace: str = "") -> str:
+        return self.path(self.key(name, namespace))
+
+    def body(self, metadata: Obj, **fields: object) -> Obj:
+        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, **fields}
+
     def spellings(self) -> Iterator[str]:
         for name in {self.kind.lower(), self.plural, *self.aliases}:
             yield name
@@ -73,6 +87,11 @@ class Catalog:
 
     def resources(self) -> Iterator[Resource]:
         return (versions[0] for versions in self.kinds.values())
+
+    def changed_since(self, earlier: "Catalog") -> set[str]:
+        """The kinds that are new, gone or different."""
+        before, now = earlier.kinds, self.kinds
+        return {kind for kind in {*before, *now} if before.get(kind) != now.get(kind)}
 
     def resolve(self, spelling: str) -> tuple[str, ...]:
         """The kind that kubectl would take a spelling for, or the kinds of a category."""

@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 Obj = dict[str, Any]
+# In place of a namespace.
+EVERYWHERE = ""
 
 
 class Key(NamedTuple):
@@ -47,3 +49,16 @@ def labels_of(obj: Obj) -> dict[str, str]:
 
 def annotations_of(obj: Obj) -> dict[str, str]:
     return obj["metadata"].get("annotations") or {}
+
+
+def merge_patch(target: Any, patch: Any) -> Any:
+    """RFC 7386."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        if value is None:
+            merged.pop(name, None)
+        else:
+            merged[name] = merge_patch(merged.get(name), value)
+    return merged

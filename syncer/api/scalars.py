@@ -1,4 +1,4 @@
-"""What an unquoted YAML scalar means: the same as to kubectl, so one file serves both.
+"""What an unquoted YAML scalar means, when read or written: the same as to kubectl.
 
 PyYAML's own rules differ: they make dates of `2024-01-01`, 750 of `12:30`, and text of `y`.
 """
@@ -61,7 +61,7 @@ def doubt(text: str) -> str | None:
     return f"is read as {json.dumps(value)}; write that, or put quotes around it if it is text"
 
 
-class _Dumper(yaml.SafeDumper):
+class KubectlDumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -70,9 +70,11 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
+KubectlDumper.add_representer(str, KubectlDumper.represent_text)
 
 
-def dump_yaml(value: Any) -> str:
+def dump_yaml(value: Any, **options: Any) -> str:
     """YAML that kubectl reads back as `value`. PyYAML alone leaves `y`, `1e3` and `08` bare."""
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, width=100)
+    return str(
+        yaml.dump(value, **{"Dumper": KubectlDumper, "sort_keys": False, "width": 100, **options})
+    )

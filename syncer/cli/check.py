@@ -4,8 +4,8 @@ import click
 
 from syncer.cli.options import flag, with_options
 from syncer.cli.output import console, emit, output_option, progress
-from syncer.controller.options import Options
 from syncer.errors import InputError
+from syncer.inputs.options import Options
 
 
 @click.command("check")
@@ -34,7 +34,7 @@ def command(options: Options, rbac: str | None, output: str | None) -> None:
 
     from syncer.cli.process import run_async
     from syncer.cli.views.checklist import checklist_view, rbac_yaml
-    from syncer.controller.survey.checkup import check_up
+    from syncer.commands.check import check_up
 
     with progress("Checking"):
         clusters = run_async(check_up(options))

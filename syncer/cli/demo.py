@@ -17,8 +17,7 @@ def command() -> None:
       syncer demo
     """
     require_extra()
-    from syncer.sandbox.demo.stage import staged
-    from syncer.sandbox.demo.story import tell
+    from syncer.sandbox.demo import staged, tell
 
     with staged() as stage:
         tell(stage)

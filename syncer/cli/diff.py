@@ -6,11 +6,11 @@ import click
 
 from syncer.cli.options import with_options
 from syncer.cli.output import console, emit, output_option, progress
-from syncer.controller.options import Options
 from syncer.errors import InputError, SyncerError
+from syncer.inputs.options import Options
 
 if TYPE_CHECKING:
-    from syncer.controller.survey.differences import Differences
+    from syncer.commands.diff import Differences
 
 DIFFERENT, TROUBLE = 1, 2
 
@@ -47,13 +47,13 @@ def _compare(options: Options) -> "Differences":
     import structlog
 
     from syncer.cli.process import run_async
-    from syncer.controller.preview import open_preview
-    from syncer.controller.survey.differences import differences
+    from syncer.commands.diff import differences
+    from syncer.commands.dry_run import open_dry_run
 
     async def compare() -> "Differences":
         with progress("Connecting") as say:
-            async with open_preview(options, say, edits=True) as preview:
-                return await differences(preview)
+            async with open_dry_run(options, say, edits=True) as dry_run:
+                return await differences(dry_run)
 
     try:
         return run_async(compare())

@@ -4,7 +4,7 @@ import click
 
 from syncer.cli.options import with_options
 from syncer.cli.output import console, emit, output_option, progress
-from syncer.controller.options import Options
+from syncer.inputs.options import Options
 
 
 def _parts(_: click.Context, __: click.Parameter, value: str) -> tuple[str, str, str]:
@@ -34,9 +34,8 @@ def command(options: Options, target: tuple[str, str, str], output: str | None) 
     """
     from syncer.cli.process import run_async
     from syncer.cli.views.story import story_view
-    from syncer.controller.preview import open_subject, previewing
-    from syncer.controller.survey.explanation import Explanation, explain
-    from syncer.controller.survey.locating import locate, resource_for
+    from syncer.commands.dry_run import dry_running, open_subject
+    from syncer.commands.explain import Explanation, explain, locate, resource_for
 
     kind, namespace, name = target
 
@@ -44,9 +43,9 @@ def command(options: Options, target: tuple[str, str, str], output: str | None) 
         with progress("Connecting") as say:
             async with open_subject(options, edits=True) as subject:
                 resource = resource_for(kind, subject.session.host.catalog)
-                async with previewing(subject, say) as preview:
-                    key = await locate(preview, resource, namespace, name, options.namespaces)
-                    return await explain(preview, resource, key)
+                async with dry_running(subject, say) as dry_run:
+                    key = await locate(dry_run, resource, namespace, name, options.namespaces)
+                    return await explain(dry_run, resource, key)
 
     explanation = run_async(ask())
     if output:

@@ -8,11 +8,11 @@ import click
 
 from syncer.cli.options import PATH, flag, with_options
 from syncer.cli.output import console, emit, output_option, progress, serialized
-from syncer.controller.options import Options
+from syncer.inputs.options import Options
 
 if TYPE_CHECKING:
-    from syncer.controller.fleet.credential import Token
-    from syncer.controller.fleet.join import Joining
+    from syncer.commands.join import Joining
+    from syncer.commands.registration import Token
 
 
 @click.command("join")
@@ -48,12 +48,11 @@ def command(
       syncer join edge --member-context edge-admin --label env=prod -n shop
     """
     from syncer.cli.process import run_async
-    from syncer.controller.fleet.arguments import parse_labels, read_authority
-    from syncer.controller.fleet.credential import Address
-    from syncer.controller.fleet.join import open_joining
+    from syncer.commands.join import open_joining, parse_labels, read_authority
+    from syncer.commands.registration import ServerAddress
 
     authority = read_authority(certificate_authority) if certificate_authority else None
-    address = Address(server, tls_server_name, authority)
+    address = ServerAddress(server, tls_server_name, authority)
 
     async def join() -> None:
         async with AsyncExitStack() as stack:
@@ -72,7 +71,7 @@ def command(
 
 async def _print_objects(joining: "Joining", output: str | None) -> None:
     member = [*await joining.missing_namespaces(), *(part.body for part in joining.member_parts())]
-    host = joining.host_preview()
+    host = joining.redacted_host_parts()
     if output == "json":
         emit({"member": member, "host": host}, output)
         return
@@ -111,13 +110,11 @@ def _report(joining: "Joining", token: "Token", output: str | None, *, checked: 
 
 
 def _print_rule(rule: dict[str, list[str]]) -> None:
-    from rich.padding import Padding
-
-    from syncer.cli.terminal import text
+    from syncer.cli.terminal import indented, text
 
     (group,), names = rule["apiGroups"], rule.get("resourceNames")
     what = "every resource" if group == "*" else ", ".join(rule["resources"])
     what += f" ({group})" if group not in ("", "*") else ""
     what += f" named {', '.join(names)}" if names else ""
     line = text(", ".join(rule["verbs"]), "cyan") + text(f": {what}")
-    console().print(Padding(line, (0, 0, 0, 2), expand=False))
+    console().print(indented(line))

@@ -6,7 +6,6 @@ when it runs, so that `--help` is quick.
 
 import gc
 import importlib
-import importlib.util
 import io
 import os
 import sys
@@ -40,10 +39,9 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = f"syncer.cli.{cmd_name}"
-        if cmd_name not in COMMANDS or not importlib.util.find_spec(module):
+        if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(module).command
+        command: click.Command = importlib.import_module(f"syncer.cli.{cmd_name}").command
         return command
 
     def invoke(self, ctx: click.Context) -> object:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from syncer.controller.options import Options
+from syncer.inputs.options import Options
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path, readable=False)
@@ -22,6 +22,14 @@ def flag(*names: str, **settings: Any) -> Decorator:
 
 def _choice(*values: str) -> click.Choice[str]:
     return click.Choice(values, case_sensitive=False)
+
+
+def _one_of(name: str, choices: str, meaning: str) -> Decorator:
+    """For a field of a policy's spec, whose default is the first choice."""
+    values = choices.split("|")
+    return flag(
+        name, type=_choice(*values), metavar=choices, help=f"{meaning} [default: {values[0]}]"
+    )
 
 
 def _split(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -122,46 +130,14 @@ SELECTION = (
         help="The name of the policy that these flags make. [default: cli-<hash>]",
     ),
 )
-# The parameter's name, and the field of the policy's spec that it sets.
-_SPEC_FIELDS = {
-    "on_drift": "onDrift",
-    "guard": "guard",
-    "on_conflict": "onConflict",
-    "on_immutable": "onImmutable",
-    "on_remove": "onRemove",
-    "delete_limit": "deleteLimit",
-}
+# Each sets the field of the policy's spec that has its name in camelCase.
+_SPEC_FIELDS = ("on_drift", "guard", "on_conflict", "on_immutable", "on_remove", "delete_limit")
 POLICY = (
-    flag(
-        "--on-drift",
-        type=_choice("Repair", "Report"),
-        metavar="Repair|Report",
-        help="When a member changes a copy. [default: Repair]",
-    ),
-    flag(
-        "--guard",
-        type=_choice("None", "Deny", "Rewrite"),
-        metavar="None|Deny|Rewrite",
-        help="Stop edits to copies before the member stores them. [default: None]",
-    ),
-    flag(
-        "--on-conflict",
-        type=_choice("Fail", "Adopt"),
-        metavar="Fail|Adopt",
-        help="When a member has its own object of that name. [default: Fail]",
-    ),
-    flag(
-        "--on-immutable",
-        type=_choice("Fail", "Recreate"),
-        metavar="Fail|Recreate",
-        help="When a change cannot be made in place. [default: Fail]",
-    ),
-    flag(
-        "--on-remove",
-        type=_choice("Delete", "Release"),
-        metavar="Delete|Release",
-        help="When a source is gone or no longer selected. [default: Delete]",
-    ),
+    _one_of("--on-drift", "Repair|Report", "When a member changes a copy."),
+    _one_of("--guard", "None|Deny|Rewrite", "Stop edits to copies before the member stores them."),
+    _one_of("--on-conflict", "Fail|Adopt", "When a member has its own object of that name."),
+    _one_of("--on-immutable", "Fail|Recreate", "When a change cannot be made in place."),
+    _one_of("--on-remove", "Delete|Release", "When a source is gone or no longer selected."),
     flag(
         "--delete-limit",
         type=click.IntRange(0),
@@ -196,7 +172,7 @@ def with_options(log_level: str = "warning") -> Decorator:
             from syncer.telemetry import logs
 
             logs.configure(log_level, log_format)
-            spec = {field: given.pop(name) for name, field in _SPEC_FIELDS.items()}
+            spec = {camel(name): given.pop(name) for name in _SPEC_FIELDS}
             shared = {
                 name: given.pop(name) for name in Options.__dataclass_fields__ if name in given
             }
@@ -209,3 +185,8 @@ def with_options(log_level: str = "warning") -> Decorator:
         return decorated
 
     return decorate
+
+
+def camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))

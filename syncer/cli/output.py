@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from syncer.cli.options import flag
+from syncer.cli.options import camel, flag
 from syncer.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,22 +22,19 @@ if TYPE_CHECKING:
 output_option = flag(
     "-o", "--output", type=click.Choice(["json", "yaml"]), help="Print the result as data."
 )
+yes_option = flag("-y", "--yes", is_flag=True, help="Go ahead without asking.")
+dry_run_option = flag("--dry-run", is_flag=True, help="Show what would be done, and stop.")
 
 
 def plain(value: Any) -> Any:
     """As JSON's own types. A dataclass's fields are spelled in camelCase, as Kubernetes does."""
     if is_dataclass(value):
-        return {_camel(field.name): plain(getattr(value, field.name)) for field in fields(value)}
+        return {camel(field.name): plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):
         return {plain(name): plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return value.value if isinstance(value, Enum) else value
-
-
-def _camel(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(map(str.title, rest))
 
 
 def serialized(data: Any, output: str) -> str:

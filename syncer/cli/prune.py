@@ -5,11 +5,8 @@ from contextlib import AsyncExitStack
 import click
 
 from syncer.cli.options import flag, with_options
-from syncer.cli.output import output_option, progress, require_consent
-from syncer.controller.options import Options
-
-yes_option = flag("-y", "--yes", is_flag=True, help="Go ahead without asking.")
-dry_run_option = flag("--dry-run", is_flag=True, help="Show what would be done, and stop.")
+from syncer.cli.output import dry_run_option, output_option, progress, require_consent, yes_option
+from syncer.inputs.options import Options
 
 
 @click.command("prune")
@@ -41,16 +38,14 @@ def command(
     require_consent(yes or dry_run)
 
     from syncer.cli.process import run_async
-    from syncer.cli.views.plans import review
-    from syncer.controller.fleet.prune import open_pruning
+    from syncer.cli.views.plans import ask_and_remove
+    from syncer.commands.prune import open_pruning
 
     async def prune() -> bool:
         async with AsyncExitStack() as stack:
             with progress("Connecting") as say:
                 work = await stack.enter_async_context(open_pruning(options, policies, say))
-            return await review(
-                work.plan, work.carry_out, verb="prune", yes=yes, dry_run=dry_run, output=output
-            )
+            return await ask_and_remove(work, "prune", yes=yes, dry_run=dry_run, output=output)
 
     if not run_async(prune()):
         raise click.exceptions.Exit(1)

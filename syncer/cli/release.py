@@ -5,9 +5,8 @@ from contextlib import AsyncExitStack
 import click
 
 from syncer.cli.options import flag, with_options
-from syncer.cli.output import output_option, progress, require_consent
-from syncer.cli.prune import dry_run_option, yes_option
-from syncer.controller.options import Options
+from syncer.cli.output import dry_run_option, output_option, progress, require_consent, yes_option
+from syncer.inputs.options import Options
 
 
 @click.command("release")
@@ -48,16 +47,14 @@ def command(
     require_consent(yes or dry_run)
 
     from syncer.cli.process import run_async
-    from syncer.cli.views.plans import review
-    from syncer.controller.fleet.release import open_releasing
+    from syncer.cli.views.plans import ask_and_remove
+    from syncer.commands.release import open_releasing
 
     async def release() -> bool:
         async with AsyncExitStack() as stack:
             with progress("Looking for copies"):
                 work = await stack.enter_async_context(open_releasing(options, policies, members))
-            return await review(
-                work.plan, work.carry_out, verb="release", yes=yes, dry_run=dry_run, output=output
-            )
+            return await ask_and_remove(work, "release", yes=yes, dry_run=dry_run, output=output)
 
     if not run_async(release()):
         raise click.exceptions.Exit(1)

@@ -5,8 +5,13 @@ from typing import Any
 
 import click
 
-from syncer.cli.options import PATH, flag, with_options
-from syncer.controller.options import Options, RunOptions
+from syncer.cli.options import PATH, Decorator, flag, with_options
+from syncer.inputs.options import Options, RunOptions
+
+
+def _listener(name: str, what: str, port: int) -> Decorator:
+    meaning = f"Serve {what} here, such as :{port}. [default: off]"
+    return flag(name, default="0", metavar="ADDRESS", help=meaning)
 
 
 @click.command("run")
@@ -24,12 +29,7 @@ from syncer.controller.options import Options, RunOptions
     is_flag=True,
     help="Divide the MemberClusters between all replicas. Implies --leader-elect.",
 )
-@flag(
-    "--metrics-bind-address",
-    default="0",
-    metavar="ADDRESS",
-    help="Serve /metrics here, such as :8080. [default: off]",
-)
+@_listener("--metrics-bind-address", "/metrics", 8080)
 @flag(
     "--metrics-secure",
     is_flag=True,
@@ -40,18 +40,8 @@ from syncer.controller.options import Options, RunOptions
     type=PATH,
     help="A folder with tls.crt and tls.key for --metrics-secure. [default: self-signed]",
 )
-@flag(
-    "--health-probe-bind-address",
-    default="0",
-    metavar="ADDRESS",
-    help="Serve /healthz and /readyz here, such as :8081. [default: off]",
-)
-@flag(
-    "--webhook-bind-address",
-    default="0",
-    metavar="ADDRESS",
-    help="Serve the webhook behind `guard: Rewrite` here, such as :9443. [default: off]",
-)
+@_listener("--health-probe-bind-address", "/healthz and /readyz", 8081)
+@_listener("--webhook-bind-address", "the webhook behind `guard: Rewrite`", 9443)
 @flag("--webhook-url", metavar="URL", help="Where the members' API servers reach that webhook.")
 @flag(
     "--webhook-cert-dir",

@@ -4,7 +4,7 @@ import click
 
 from syncer.cli.options import flag, with_options
 from syncer.cli.output import console, emit, output_option, progress
-from syncer.controller.options import Options
+from syncer.inputs.options import Options
 
 
 @click.command("status")
@@ -31,7 +31,7 @@ def command(options: Options, watch: bool, full: bool, output: str | None) -> No
 
     from syncer.cli.process import run_async
     from syncer.cli.views.overview import overview_view
-    from syncer.controller.survey.overview import Overview, overviews
+    from syncer.commands.status import Overview, overviews
 
     terminal = console()
 

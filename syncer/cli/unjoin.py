@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from syncer.cli.options import flag, with_options
-from syncer.cli.output import ask, console, counted, emit, output_option, progress
-from syncer.cli.prune import dry_run_option
-from syncer.controller.options import Options
+from syncer.cli.output import ask, console, counted, dry_run_option, emit, output_option, progress
 from syncer.errors import InputError
+from syncer.inputs.options import Options
 
 if TYPE_CHECKING:
-    from syncer.controller.fleet.unjoin import Leaving
+    from syncer.commands.unjoin import Leaving
 
 FATES = {
     "Release": "remove the marks, and leave them running",
@@ -48,15 +47,15 @@ def command(
     """
     from syncer.cli.process import run_async
     from syncer.cli.views import plans
-    from syncer.controller.fleet.steps import Action
-    from syncer.controller.fleet.unjoin import open_leaving
+    from syncer.commands.steps import Action
+    from syncer.commands.unjoin import open_leaving
 
     async def unjoin() -> bool:
         async with AsyncExitStack() as stack:
             with progress(f"Connecting to {name}"):
                 leaving = await stack.enter_async_context(open_leaving(options, name, force=force))
             if dry_run:
-                plan, left = await leaving.survey(Action(copies or "Keep")), False
+                plan, left = await leaving.scan(Action(copies or "Keep")), False
             elif fate := copies or await _ask_fate(leaving):
                 with progress("Starting") as say:
                     plan, left = await leaving.carry_out(Action(fate), say)
@@ -85,7 +84,7 @@ def command(
 
 async def _ask_fate(leaving: "Leaving") -> str | None:
     """None when the person backs out."""
-    from syncer.controller.fleet.steps import Action
+    from syncer.commands.steps import Action
 
     name, err = leaving.entry.name, console(stderr=True)
     if leaving.clearing is None:
@@ -93,7 +92,7 @@ async def _ask_fate(leaving: "Leaving") -> str | None:
     if not sys.stdin.isatty():
         raise InputError(f"there is no terminal to ask on. Add --copies {'|'.join(FATES)}.")
     with progress("Looking for copies"):
-        steps = (await leaving.survey(Action.KEEP)).steps
+        steps = (await leaving.scan(Action.KEEP)).steps
     if not steps:
         return "Release"
     policies = ", ".join(sorted({step.policy for step in steps}))

@@ -29,10 +29,10 @@ def command(paths: tuple[Path, ...], output: str | None) -> None:
     Example:
       syncer validate --config policies/ --config members.yaml
     """
-    from dataclasses import asdict, replace
+    from dataclasses import replace
 
     from syncer.api.load.files import Config, load_config
-    from syncer.api.load.findings import ConfigError
+    from syncer.api.load.validate import ConfigError
 
     try:
         config = load_config(paths)
@@ -46,8 +46,8 @@ def command(paths: tuple[Path, ...], output: str | None) -> None:
             "valid": not errors,
             "policies": [policy.metadata.name for policy in config.policies],
             "members": [member.metadata.name for member in config.members],
-            "errors": [asdict(error) for error in errors],
-            "warnings": [asdict(warning) for warning in config.warnings],
+            "errors": errors,
+            "warnings": config.warnings,
         }
         emit(report, output)
     else:

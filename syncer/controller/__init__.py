@@ -1,1 +1,1 @@
-"""Wiring and lifecycle: policies and members in, status out."""
+"""The long-running process: its session with the host, its Leases and its life."""

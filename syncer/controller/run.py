@@ -6,28 +6,26 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
 import structlog
 
-from syncer.controller import startup
-from syncer.controller.drafts import readiness
-from syncer.controller.guarding import Guarding, open_guarding
-from syncer.controller.options import Options, RunOptions
-from syncer.controller.publisher import Publisher
-from syncer.controller.role import Role, sole
-from syncer.controller.roster import LEADER, local_lease, outwait_shards, warn_of_leader
-from syncer.controller.serving import serving_metrics
-from syncer.controller.session import Session, open_session
-from syncer.controller.settling import PATIENCE_SECONDS, Reports, settle
-from syncer.controller.shard import SUFFIX, running_shard
-from syncer.inputs.snapshot import Snapshot
+from syncer.api.states import Reason
+from syncer.controller.leases import LEADER, local_lease, outwait_shards, warn_of_leader
+from syncer.controller.session import Session, check_flag_policy, open_session
+from syncer.controller.sharding import SUFFIX, Shard, running_shard
+from syncer.controller.wait import PATIENCE_SECONDS, settle
+from syncer.errors import AlreadyReported
+from syncer.guard.controller import GuardController
+from syncer.inputs.options import Options, RunOptions
 from syncer.kube.lease import Lease, process_identity
+from syncer.kube.reviews import ScrapeAuthorizer
 from syncer.kube.tasks import Background
+from syncer.status.gauges import exported
+from syncer.status.report import FIRST_FEW, Report
+from syncer.status.totals import Role, sole
+from syncer.status.writer import StatusWriter
 from syncer.sync.engine import Engine
-from syncer.sync.gauges import exported
-from syncer.sync.report import report
-from syncer.telemetry.listeners import parse_address, serve_probes
+from syncer.telemetry.listeners import parse_address, serve_metrics, serve_probes
 from syncer.telemetry.metrics import Metrics
 
 log = structlog.get_logger()
@@ -39,60 +37,22 @@ DEFAULT_TIMEOUT = 300
 class Summary:
     """How `--once` ended."""
 
-    reports: Reports
-    writes: dict[str, int]
+    report: Report
     in_time: bool
 
     @property
     def succeeded(self) -> bool:
-        ready = (policy.ready for policy in self.reports.values())
-        return self.in_time and bool(self.reports) and all(ready)
-
-
-@asynccontextmanager
-async def _started(
-    options: Options, run: RunOptions, identity: str
-) -> AsyncIterator[tuple[Session, Guarding]]:
-    probes = parse_address(run.health_probe_bind_address)
-    async with AsyncExitStack() as stack:
-        await stack.enter_async_context(serve_probes(probes))
-        session = await stack.enter_async_context(open_session(options, Metrics()))
-        startup.check_flag_policy(session)
-        await stack.enter_async_context(serving_metrics(session, run))
-        guarding = await stack.enter_async_context(open_guarding(session, run))
-        host, owner = session.host.client.server, session.settings.owner
-        log.info("started", host=host, owner=owner, identity=identity)
-        if not (run.leader_elect or run.shard or session.inputs.policies_are_local):
-            await warn_of_leader(session.host, session.settings.system_namespace)
-        yield session, guarding
-
-
-@asynccontextmanager
-async def _working(
-    session: Session,
-    guarding: Guarding,
-    role: Role,
-    latest: Callable[[], Snapshot] | None = None,
-) -> AsyncIterator[Engine]:
-    """The engine with all that goes with it, writing only what `role` allows."""
-    async with session.side_client() as client:
-        publisher = Publisher(session, client, role)
-        settings = replace(session.settings, may_write=role.may_write, on_notice=publisher.notice)
-        async with session.engine(settings, latest) as engine, Background() as tasks:
-            tasks.create_task(publisher.run(engine))
-            tasks.create_task(startup.refuse_flag_members(session, engine))
-            tasks.create_task(guarding.keep(engine))
-            with exported(engine, partial(readiness, engine, session.inputs, role)):
-                yield engine
+        policies = self.report.policies.values()
+        return self.in_time and bool(policies) and all(policy.ready for policy in policies)
 
 
 async def run_once(
-    options: Options, run: RunOptions, on_progress: Callable[[Reports], None]
+    options: Options, run: RunOptions, on_progress: Callable[[Report], None]
 ) -> Summary:
     identity = process_identity()
     async with (
-        _started(options, run, identity) as (session, guarding),
-        _working(session, guarding, sole(identity, lambda: True)) as engine,
+        _started(options, run, identity) as (session, guards),
+        _working(session, guards, sole(identity)) as engine,
     ):
         deadline = time.monotonic() + (run.timeout or DEFAULT_TIMEOUT)
         # Whoever chooses a timeout wants it used; otherwise we stop once nothing is happening.
@@ -102,39 +62,38 @@ async def run_once(
             patience=math.inf if run.timeout else PATIENCE_SECONDS,
             on_progress=on_progress,
         )
-        await guarding.settle(timeout=deadline - time.monotonic())
-        writes = {name: member.journal.written for name, member in engine.members.items()}
-        return Summary(report(engine), writes, in_time)
+        await guards.settle(timeout=deadline - time.monotonic())
+        return Summary(engine.report().with_unguarded(guards.unguarded()), in_time)
 
 
 async def run_forever(options: Options, run: RunOptions) -> None:
     """Until cancelled, which finishes the writes in flight."""
     identity = process_identity() + (SUFFIX if run.shard else "")
-    async with _started(options, run, identity) as (session, guarding):
+    async with _started(options, run, identity) as (session, guards):
         if run.shard:
-            await _run_shard(session, guarding, identity)
+            await _run_shard(session, guards, identity)
         elif run.leader_elect:
-            await _run_elected(session, guarding, identity)
+            await _run_elected(session, guards, identity)
         else:
-            async with _working(session, guarding, sole(identity, lambda: True)):
+            async with _working(session, guards, sole(identity)):
                 await asyncio.Future()
 
 
-async def _run_shard(session: Session, guarding: Guarding, identity: str) -> None:
+async def _run_shard(session: Session, guards: GuardController, identity: str) -> None:
     async with running_shard(session, identity) as shard:
         session.metrics.leader.labels(LEADER).set_function(shard.role.leads)
-        async with _working(session, guarding, shard.role, shard.snapshot) as engine:
+        async with _working(session, guards, shard.role, shard) as engine:
             await shard.divide(engine)
 
 
-async def _run_elected(session: Session, guarding: Guarding, identity: str) -> None:
-    settings, installed = session.settings, not session.inputs.policies_are_local
+async def _run_elected(session: Session, guards: GuardController, identity: str) -> None:
+    settings, installed = session.settings, not session.inputs.local.gives_policies
     name = LEADER if installed else local_lease(settings.owner)
 
     async def work() -> None:
         if installed:
             await outwait_shards(session.host, settings.system_namespace)
-        async with _working(session, guarding, sole(identity, lease.held)):
+        async with _working(session, guards, sole(identity, lease.held)):
             await asyncio.Future()
 
     async with session.side_client() as client:
@@ -151,3 +110,83 @@ async def _run_elected(session: Session, guarding: Guarding, identity: str) -> N
                 log.error("lost the lease, so we have stopped writing; standing by")
         finally:
             await lease.release()
+
+
+@asynccontextmanager
+async def _started(
+    options: Options, run: RunOptions, identity: str
+) -> AsyncIterator[tuple[Session, GuardController]]:
+    probes = parse_address(run.health_probe_bind_address)
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(serve_probes(probes))
+        session = await stack.enter_async_context(open_session(options, Metrics()))
+        check_flag_policy(session)
+        await stack.enter_async_context(_serving_metrics(session, run))
+        guards = GuardController(session.inputs, session.metrics)
+        await stack.enter_async_context(guards.serving_webhook(run))
+        host, owner = session.host.client.server, session.settings.owner
+        log.info("started", host=host, owner=owner, identity=identity)
+        if not (run.leader_elect or run.shard or session.inputs.local.gives_policies):
+            await warn_of_leader(session.host, session.settings.system_namespace)
+        yield session, guards
+
+
+@asynccontextmanager
+async def _working(
+    session: Session, guards: GuardController, role: Role, shard: Shard | None = None
+) -> AsyncIterator[Engine]:
+    """The engine with all that goes with it, writing only what `role` allows."""
+    async with session.side_client() as client:
+        status = StatusWriter(session.inputs, session.host, client, role)
+        settings = replace(session.settings, may_write=role.holds, on_event=status.record)
+        if shard:
+            settings = replace(settings, may_write=shard.may_write, vet=shard.vet)
+        async with (
+            session.engine(settings, shard.snapshot if shard else None) as engine,
+            Background() as tasks,
+        ):
+
+            def report(most_problems: int = FIRST_FEW) -> Report:
+                return engine.report(most_problems).with_unguarded(guards.unguarded())
+
+            tasks.create_task(status.run(report, lambda: (engine.revision, guards.changed.count)))
+            tasks.create_task(_refuse_flag_members(session, engine))
+            tasks.create_task(guards.run(engine))
+            with exported(session.metrics, lambda: report(0), session.inputs, role):
+                yield engine
+
+
+async def _refuse_flag_members(session: Session, engine: Engine) -> None:
+    """Only at their first contact: a member that comes up later must not stop the others."""
+    names = {member.metadata.name for member in session.inputs.local.flag_members}
+    while names:
+        await engine.changed.wait()
+        for member in [engine.members[name] for name in names]:
+            reason = member.problem and member.problem.reason
+            if reason in (Reason.MEMBER_IS_HOST, Reason.DUPLICATE_MEMBER):
+                raise AlreadyReported
+            if member.problem or member.cluster.up:
+                names.discard(member.name)
+
+
+@asynccontextmanager
+async def _serving_metrics(session: Session, run: RunOptions) -> AsyncIterator[None]:
+    address, metrics = parse_address(run.metrics_bind_address), session.metrics
+    metrics.config_valid.set_function(lambda: session.inputs.local.valid)
+    metrics.host_up.set_function(lambda: session.host.up)
+    metrics.tasks.set_function(lambda: len(asyncio.all_tasks()))
+    if not (address and run.metrics_secure):
+        async with serve_metrics(address, metrics.registry):
+            yield
+        return
+
+    # Imported here: cryptography costs memory that most runs have no use for.
+    from syncer.telemetry.certificates import ServingCertificate
+
+    certificate = ServingCertificate(run.metrics_cert_dir, ["localhost", address[0] or "127.0.0.1"])
+    authorize = ScrapeAuthorizer(session.host.client)
+
+    serving = serve_metrics(address, metrics.registry, tls=certificate.context, authorize=authorize)
+    async with serving, Background() as tasks:
+        tasks.create_task(certificate.keep_current())
+        yield

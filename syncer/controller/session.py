@@ -1,27 +1,27 @@
 """A connection to the host, with the policies and members in force. Every command starts here."""
 
-import asyncio
-import re
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from syncer.api import marks
+from syncer.api.names import LABEL_VALUE
 from syncer.api.policy import ClusterSyncPolicy
-from syncer.controller.flags import command_line
-from syncer.controller.inputs import Inputs
-from syncer.controller.options import Options
 from syncer.errors import InputError
+from syncer.inputs.flags import command_line
+from syncer.inputs.loader import Inputs
+from syncer.inputs.options import Options
 from syncer.inputs.snapshot import Snapshot
 from syncer.kube.auth import kubeconfig
-from syncer.kube.client import Client
+from syncer.kube.auth.credentials import Credentials
+from syncer.kube.client import Client, metered_client
 from syncer.kube.cluster import Cluster
 from syncer.kube.errors import KubeError
 from syncer.kube.tasks import Background
-from syncer.sync.clients import metered_client
-from syncer.sync.engine import Engine, running_engine
+from syncer.plan.policy import compile_policy
+from syncer.sync.engine import Engine, Latest
 from syncer.sync.identity import check_host
 from syncer.sync.settings import EngineSettings
 from syncer.telemetry.metrics import Metrics
@@ -31,7 +31,6 @@ DEFAULT_SYSTEM_NAMESPACE = "syncer-system"
 HOST_POLL_SECONDS = 3
 # Outlasts the moment in which a booting server forbids everything.
 FIRST_CONTACT_SECONDS = 1.5
-_LABEL_VALUE = re.compile(r"[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?")
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,7 @@ class Session:
 
     @asynccontextmanager
     async def engine(
-        self,
-        settings: EngineSettings | None = None,
-        latest: Callable[[], Snapshot] | None = None,
+        self, settings: EngineSettings, latest: Latest | None = None
     ) -> AsyncIterator[Engine]:
         """An engine that follows the inputs. `latest` can narrow what it is given."""
         inputs, latest = self.inputs, latest or (lambda: self.snapshot)
@@ -61,7 +58,7 @@ class Session:
                 engine.refresh()
 
         async with (
-            running_engine(self.host, latest, settings or self.settings, self.metrics) as engine,
+            Engine.running(self.host, latest, settings, self.metrics) as engine,
             Background() as tasks,
         ):
             tasks.create_task(follow(engine, inputs.changed.count))
@@ -78,15 +75,9 @@ class Session:
                 if self.host.up and client.moved and not self.host.client.moved:
                     client.accept_server()
 
-        try:
-            async with Background() as tasks:
-                tasks.create_task(follow_moves())
-                yield client
-        finally:
-            await client.close()
-
-    def previewing(self) -> EngineSettings:
-        return replace(self.settings, preview=True)
+        async with client, Background() as tasks:
+            tasks.create_task(follow_moves())
+            yield client
 
 
 @asynccontextmanager
@@ -99,22 +90,23 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     """Unless `strict`, a host without our CRDs just has no policies or members."""
     metrics = metrics or Metrics()
-    namespace = options.system_namespace or kubeconfig.pod_namespace() or DEFAULT_SYSTEM_NAMESPACE
-    if options.owner_id is not None and not _LABEL_VALUE.fullmatch(options.owner_id):
+    namespace = system_namespace(options)
+    if options.owner_id is not None and not (
+        options.owner_id and LABEL_VALUE.accepts(options.owner_id)
+    ):
         raise InputError(
             "--owner-id goes in a label, so it takes up to 63 letters, digits, '-', '_' and '.',"
             " with a letter or digit at each end."
         )
     inputs = Inputs(options, namespace, edits)
-    credentials = kubeconfig.from_files("host", options.host_kubeconfig, options.host_context)
-    client = metered_client("host", credentials, metrics)
+    client = metered_client("host", host_credentials(options), metrics)
     host: Cluster = Cluster(
         client, poll_seconds=HOST_POLL_SECONDS, admit=lambda found: check_host(host.identity, found)
     )
-    try:
+    async with client:
         await _connect(host)
         settings = EngineSettings(
-            owner=options.owner_id or _default_owner(host, local=inputs.policies_are_local),
+            owner=options.owner_id or _default_owner(host, local=inputs.local.gives_policies),
             system_namespace=namespace,
             concurrency=options.member_concurrency,
             qps=options.member_qps,
@@ -125,8 +117,21 @@ async def open_session(
             tasks.create_task(host.run())
             await inputs.start(host, tasks, strict=strict)
             yield Session(options, host, inputs, metrics, settings)
-    finally:
-        await asyncio.shield(client.close())
+
+
+def host_credentials(options: Options) -> Credentials:
+    return kubeconfig.from_files("host", options.host_kubeconfig, options.host_context)
+
+
+def system_namespace(options: Options) -> str:
+    return options.system_namespace or kubeconfig.pod_namespace() or DEFAULT_SYSTEM_NAMESPACE
+
+
+def check_flag_policy(session: Session) -> None:
+    """A policy in a file or on the host waits instead: its kinds may be installed later."""
+    if policy := session.inputs.local.flag_policy:
+        for problem in compile_policy(policy, session.host.catalog, from_flags=True).problems:
+            raise InputError(problem.message)
 
 
 async def _connect(host: Cluster) -> None:

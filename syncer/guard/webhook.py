@@ -18,7 +18,7 @@ from syncer.api import marks
 from syncer.api.objects import Obj, annotations_of
 from syncer.api.pointers import format_pointer
 from syncer.errors import InputError
-from syncer.guard.blueprint import WEBHOOK_SECONDS
+from syncer.guard.build import WEBHOOK_SECONDS
 from syncer.telemetry.certificates import ServingCertificate
 from syncer.telemetry.listeners import Address, serve
 

@@ -1,1 +1,1 @@
-"""The policies and members in force."""
+"""Where policies and members come from, and the snapshot of those in force."""

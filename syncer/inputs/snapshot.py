@@ -11,9 +11,9 @@ from syncer.api.catalog import Catalog
 from syncer.api.member import MemberCluster
 from syncer.api.model import Metadata
 from syncer.api.policy import ClusterSyncPolicy
+from syncer.api.states import Problem
 from syncer.kube.auth.credentials import Credentials
 from syncer.plan.policy import Policy, compile_policy
-from syncer.plan.states import Problem
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class MemberSetup:
     @property
     def name(self) -> str:
         return self.resource.metadata.name
+
+    @property
+    def problem(self) -> Problem | None:
+        """Why it has no usable credentials."""
+        return self.credentials if isinstance(self.credentials, Problem) else None
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,11 @@ class Snapshot:
     def stopped_policies(self) -> set[str]:
         return self.refused_policies.keys() - self.policies.keys()
 
+    def named_namespaces(self) -> set[str]:
+        """Those that a policy gives in full: where to look if we may not list across a cluster."""
+        rules = (rule for policy in self.policies.values() for rule in policy.spec.resources)
+        return {name for rule in rules for name in rule.namespaces if "*" not in name}
+
     def latest_policy(self, name: str) -> Metadata:
         """The version that a status answers for, which may be a refused one."""
         return (self.refused_policies.get(name) or self.policies[name].resource).metadata
@@ -72,14 +82,10 @@ class Snapshot:
         before, now = earlier.policies, self.policies
         return {name for name in {*before, *now} if before.get(name) is not now.get(name)}
 
-    def kinds_changed_since(self, earlier: "Snapshot") -> set[str]:
-        before, now = earlier.catalog.kinds, self.catalog.kinds
-        return {kind for kind in {*before, *now} if before.get(kind) != now.get(kind)}
-
     def with_policies(
         self, given: Iterable[ClusterSyncPolicy | Refusal], catalog: Catalog
     ) -> "Snapshot":
-        """An unchanged policy stays the same object, so comparing its copies' wants is cheap."""
+        """An unchanged policy stays the same object, so comparing its copies' intents is cheap."""
         policies, refused = {}, {}
         for each in given:
             name = each.metadata.name

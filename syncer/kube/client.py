@@ -8,36 +8,33 @@ Only KubeErrors come out. `timeout` bounds each attempt, from when its turn has 
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
-from urllib.parse import urlencode
+from functools import cache
+from typing import Any, Self
+from urllib.parse import urlencode, urlsplit
 from weakref import WeakSet
 
 import aiohttp
 import orjson
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_before_delay,
-)
+import tenacity
+from prometheus_client import Counter
 from yarl import URL
 
 from syncer.api.objects import Obj
+from syncer.kube import transport
 from syncer.kube.auth.credentials import Access, Credentials
 from syncer.kube.errors import ApiError, Dropped, Fenced, KubeError, Unreachable
 from syncer.kube.rate_limit import RateLimiter
-from syncer.kube.transport import Reply, broken_off, open_pool, reply_error, transport_error
+from syncer.kube.transport import Reply
+from syncer.telemetry.metrics import Metrics
 
 JSON = "application/json"
 MAX_IN_FLIGHT = 64  # Watches do not count.
 _TRANSPORT_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 Params = Mapping[str, str] | None
-T = TypeVar("T")
 
 _ATTEMPTS = 3
 _FIRST_PAUSE = 0.1
@@ -96,12 +93,8 @@ class Client:
             if not isinstance(body, bytes):
                 body = orjson.dumps(body)
         _, reply = await self._call(_Call(method, path, params, headers, timeout, body))
-        try:
-            answer = orjson.loads(reply.body)
-        except ValueError:
-            answer = None
-        if not isinstance(answer, dict):
-            raise reply_error(self.name, self.server, method, path, reply)
+        if (answer := transport.json_object(reply.body)) is None:
+            raise transport.reply_error(self.name, self.server, method, path, reply)
         return answer
 
     async def get(
@@ -145,7 +138,7 @@ class Client:
             yield _Chunks(
                 response,
                 ends_at,
-                lambda error: broken_off(self.name, self.server, error, deadline),
+                lambda error: transport.broken_off(self.name, self.server, error, deadline),
             )
         finally:
             response.release()  # Closes the connection, unless the body was read to its end.
@@ -159,18 +152,37 @@ class Client:
         """Go on with the new server. The caller then checks which cluster it is."""
         self.server, self._moved_to = self._moved_to or self.server, None
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *raised: object) -> None:
+        await asyncio.shield(self.close())
+
     async def close(self) -> None:
         self._closed = True
         await self._disconnect()
 
     async def _call(self, call: _Call) -> tuple[aiohttp.ClientResponse, Reply]:
+        # The first attempt is made directly, so that success costs nothing.
         try:
             return await self._attempt(call)
         except KubeError as error:
             if not _is_worth_retrying(call.method, error):
                 raise
-            failure = error
-        return await _retry(call.method, failure, lambda: self._attempt(call), call.timeout)
+            first = [error]
+
+        async def next_outcome() -> tuple[aiohttp.ClientResponse, Reply]:
+            if first:
+                raise first.pop()
+            return await self._attempt(call)
+
+        return await tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(lambda error: _is_worth_retrying(call.method, error)),
+            wait=_pause,
+            stop=tenacity.stop_after_attempt(_ATTEMPTS)
+            | tenacity.stop_before_delay(min(call.timeout, _LONGEST_WAIT)),
+            reraise=True,
+        )(next_outcome)
 
     async def _attempt(
         self, call: _Call, may_renew: bool = True
@@ -192,7 +204,7 @@ class Client:
             handshake = isinstance(error, aiohttp.ClientSSLError)
             if handshake and may_renew and await self.credentials.renew(access, refused=False):
                 return await self._attempt(call, may_renew=False)
-            raise transport_error(self.name, access, error, call.timeout) from None
+            raise transport.transport_error(self.name, access, error, call.timeout) from None
         status = reply.status
         self._on_response(call.method, str(status))
         if _is_wanted(response):
@@ -202,7 +214,7 @@ class Client:
         # A new CRD's cache also answers 429 while it fills, which says nothing about load.
         if status == 429 and b"(re)initializing" not in reply.body:
             self._limiter.slow_down()
-        raise reply_error(self.name, access.server, call.method, call.path, reply)
+        raise transport.reply_error(self.name, access.server, call.method, call.path, reply)
 
     async def _send(self, call: _Call, access: Access) -> tuple[aiohttp.ClientResponse, Reply]:
         if call.method != "GET":
@@ -238,7 +250,7 @@ class Client:
         if self._closed or self._moved_to or access.server != self.server:
             raise Unreachable(self.name, "the connection was closed on our side. Connect again.")
         if access.proxy not in self._sessions:
-            self._sessions[access.proxy] = open_pool(self._check_fence, access.proxy)
+            self._sessions[access.proxy] = transport.open_pool(self._check_fence, access.proxy)
         return self._sessions[access.proxy]
 
     async def _refuse_moved(self, server: str) -> None:
@@ -300,27 +312,18 @@ def _is_worth_retrying(method: str, error: BaseException) -> bool:
     return isinstance(error, Dropped) or error.retry_after is not None
 
 
-async def _retry(
-    method: str, failure: KubeError, attempt: Callable[[], Awaitable[T]], timeout: float
-) -> T:
-    """Carry on after a first attempt, which was made directly so that success costs nothing."""
-    unseen = [failure]
-
-    async def next_outcome() -> T:
-        if unseen:
-            raise unseen.pop()
-        return await attempt()
-
-    retrying = AsyncRetrying(
-        retry=retry_if_exception(lambda error: _is_worth_retrying(method, error)),
-        wait=_pause,
-        stop=stop_after_attempt(_ATTEMPTS) | stop_before_delay(min(timeout, _LONGEST_WAIT)),
-        reraise=True,
-    )
-    return await retrying(next_outcome)
-
-
-def _pause(state: RetryCallState) -> float:
+def _pause(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     asked = error.retry_after if isinstance(error, KubeError) else None
     return (asked or 0.0) + _FIRST_PAUSE * state.attempt_number * random.uniform(0.5, 1.5)
+
+
+def metered_client(name: str, credentials: Credentials, metrics: Metrics, **options: Any) -> Client:
+    """A client whose requests are counted."""
+    host = urlsplit(credentials.server).netloc
+
+    @cache
+    def counter(method: str, code: str) -> Counter:
+        return metrics.requests.labels(code, host, method)
+
+    return Client(name, credentials, on_response=lambda *labels: counter(*labels).inc(), **options)

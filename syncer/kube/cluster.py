@@ -1,8 +1,8 @@
 """Whether a cluster can be used now, which cluster it is, and what it serves.
 
-One failed request proves little: a single kind can hang while the rest works. So nobody but the
-link declares an outage. Others call `recheck`, and the link asks the server. Each time it comes up,
-`admit` sees the cluster's identity before anything else may use it.
+One failed request proves little: a single kind can hang while the rest works. So only this module
+declares an outage. Others call `recheck`, which asks the server. Each time the cluster comes up,
+`admit` sees its identity before anything else may use it.
 """
 
 import asyncio
@@ -15,11 +15,11 @@ import structlog
 
 from syncer.api.builtin import NAMESPACES
 from syncer.api.catalog import Catalog
-from syncer.api.objects import Key
+from syncer.api.states import Reason
 from syncer.kube.client import Client
 from syncer.kube.discovery import Discovery
-from syncer.kube.errors import ApiError, KubeError, Unreachable
-from syncer.kube.tasks import Signal, Turnstile, backoff
+from syncer.kube.errors import ApiError, KubeError, Unreachable, ignoring
+from syncer.kube.tasks import Broadcast, Signal, Turnstile, backoff
 
 PROBE_SECONDS = 10
 # Leaves time to list again within half a minute of an outage's end.
@@ -55,8 +55,8 @@ class Cluster:
         # For lists and for opening watches. Hundreds at once would starve the probe, whose
         # failure would start them all over again.
         self.openings = Turnstile(width=16, longest_turn=3)
-        # Called on going up or down and when the catalog changes, before any waiter wakes.
-        self.on_change: Callable[[], None] = lambda: None
+        # Of going up or down and of a new catalog, before anyone who waits for `changed` wakes.
+        self.transitions: Broadcast[[]] = Broadcast()
         self._admit = admit
         self._poll_seconds = poll_seconds
         self._discovery = Discovery(client)
@@ -95,7 +95,7 @@ class Cluster:
                 failures += 1
 
     def drop(self, error: KubeError) -> None:
-        """Go down, and interrupt everyone who is using the link."""
+        """Go down, and interrupt everyone who is using the cluster."""
         self.up, self.error, self._rechecks_done = False, error, self._rechecks_asked
         while self._users:
             self._users.pop().reschedule(0)
@@ -119,7 +119,7 @@ class Cluster:
         """One cause can end hundreds of watches, so one line speaks for them."""
         if (now := time.monotonic()) >= self._next_warning:
             self._next_warning = now + SECONDS_BETWEEN_WARNINGS
-            log.warning(f"{error} Until then we miss changes there.", reason="WatchLost")
+            log.warning(f"{error} Until then we miss changes there.", reason=Reason.WATCH_LOST)
 
     async def wait_up(self) -> None:
         if not self.up:
@@ -127,7 +127,7 @@ class Cluster:
 
     @asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:
-        """Ends the block with Unreachable if the link goes down: a frozen peer never would."""
+        """Ends the block with Unreachable if the cluster goes down: a frozen peer never would."""
         try:
             async with asyncio.timeout(None) as interrupt:
                 self._users.add(interrupt)
@@ -150,7 +150,7 @@ class Cluster:
         self._rechecks_done = max(asked, self._rechecks_done)
         if catalog != self.catalog:
             self.catalog = catalog
-            self.on_change()
+            self.transitions.notify()
         self.changed.notify()
 
     def _next_poll(self) -> float:
@@ -163,18 +163,13 @@ class Cluster:
         return backoff(1, self._poll_seconds, self._poll_seconds)
 
     async def _identify(self) -> Identity:
-        path = NAMESPACES.path(Key(NAMESPACES.id, "", "kube-system"))
-        try:
-            system = await self.client.get(path, timeout=PROBE_SECONDS)
-        except ApiError as error:
-            if error.code != 403:
-                raise
-            # Losing the right to ask does not make it another cluster.
-            known = self.identity
-            same_address = known is not None and known.server == self.client.server
-            return known if known and same_address else Identity(self.client.server, None)
-        return Identity(self.client.server, system["metadata"]["uid"])
+        server, known = self.client.server, self.identity
+        with ignoring(403):
+            system = await self.client.get(NAMESPACES.path_to("kube-system"), timeout=PROBE_SECONDS)
+            return Identity(server, system["metadata"]["uid"])
+        # Losing the right to ask does not make it another cluster.
+        return known if known and known.server == server else Identity(server, None)
 
     def _announce(self) -> None:
-        self.on_change()
+        self.transitions.notify()
         self.changed.notify()

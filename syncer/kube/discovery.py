@@ -1,11 +1,10 @@
 """Reads a cluster's catalog from aggregated discovery: two requests, and 304 when unchanged."""
 
-import orjson
-
 from syncer.api.catalog import Catalog, Resource
-from syncer.api.objects import Obj
+from syncer.api.objects import Obj, dig
 from syncer.kube.client import Client
 from syncer.kube.errors import Unreachable
+from syncer.kube.transport import json_object
 
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
 ROOTS = ("/api", "/apis")
@@ -33,11 +32,8 @@ class Discovery:
         return Catalog({**core.kinds, **rest.kinds}, core.broken_groups | rest.broken_groups)
 
     def _groups(self, body: bytes) -> list[Obj]:
-        try:
-            document = orjson.loads(body)
-        except orjson.JSONDecodeError:
-            document = None
-        if not isinstance(document, dict) or document.get("kind") != "APIGroupDiscoveryList":
+        document = json_object(body) or {}
+        if document.get("kind") != "APIGroupDiscoveryList":
             raise Unreachable(
                 self._client.name,
                 f"{self._client.server} does not serve aggregated discovery. "
@@ -58,15 +54,12 @@ def _parse(groups: list[Obj], before: Catalog) -> Catalog:
                 known = (before.find(kind, version["version"]) for kind in before.kinds)
                 resources = [each for each in known if each and each.group == name]
             else:
-                entries = (each for each in version.get("resources") or () if _has_kind(each))
+                listed = version.get("resources") or ()
+                entries = (each for each in listed if dig(each, "responseKind", "kind"))
                 resources = [_resource(name, version["version"], each) for each in entries]
             for resource in resources:
                 kinds[resource.id] = (*kinds.get(resource.id, ()), resource)
     return Catalog(kinds, frozenset(broken))
-
-
-def _has_kind(entry: Obj) -> bool:
-    return bool((entry.get("responseKind") or {}).get("kind"))
 
 
 def _resource(group: str, version: str, entry: Obj) -> Resource:

@@ -1,7 +1,8 @@
 """What can go wrong with a request. Each error reads "cluster: cause. Fix." and holds no secret."""
 
 import re
-from typing import Self
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from syncer.api.objects import Obj
 from syncer.errors import SyncerError
@@ -69,10 +70,11 @@ class ApiError(KubeError):
         self.is_status = is_status
         super().__init__(cluster, self._explain(method, path), retry_after=retry_after)
 
-    @classmethod
-    def from_status(cls, cluster: str, status: Obj) -> Self:
-        """The error in a watch's ERROR event."""
-        return cls(cluster, status)
+    @property
+    def refused_fields(self) -> list[str]:
+        """Those that failed validation. An admission denial can be a 422 too, but names none."""
+        fields = {str(cause.get("field") or "") for cause in self.causes}
+        return sorted(fields) if self.code == 422 and all(fields) else []
 
     def _explain(self, method: str, path: str) -> str:
         secret = bool(_SECRETS_PATH.match(path)) or (
@@ -104,6 +106,16 @@ class ApiError(KubeError):
             413: "Make the object smaller.",
             429: "The server is busy: try later, or send fewer requests a second.",
         }.get(self.code, "Correct the object or the request.")
+
+
+@contextmanager
+def ignoring(*codes: int) -> Iterator[None]:
+    """`contextlib.suppress`, for these answers of the server alone."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code not in codes:
+            raise
 
 
 def _explain_denial(denial: re.Match[str]) -> str:

@@ -18,7 +18,7 @@ import structlog
 import tenacity
 
 from syncer.api.builtin import EVENTS
-from syncer.api.objects import Key, Obj
+from syncer.api.objects import Obj
 from syncer.kube.client import Client
 from syncer.kube.errors import KubeError, Unreachable
 from syncer.telemetry.text import printable, shorten
@@ -121,19 +121,14 @@ class EventRecorder:
     async def _send(self, event: Obj) -> None:
         # A PUT creates a missing Event, so it serves for new, repeated and expired ones alike.
         namespace, name = event["metadata"]["namespace"], event["metadata"]["name"]
-        path = EVENTS.path(Key(EVENTS.id, namespace, name))
+        path = EVENTS.path_to(name, namespace)
         await self._client.request("PUT", path, body=event)
 
     def _new_event(self, reference: Obj, reason: str) -> Obj:
         # An RBAC object's name may hold characters that an Event's may not.
         stem = "-".join(re.findall("[a-z0-9]+", reference.get("name", "")[:200])) or "event"
-        return {
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {
-                "name": f"{stem}.{secrets.token_hex(8)}",
-                "namespace": reference.get("namespace", "default"),
-            },
+        name, namespace = f"{stem}.{secrets.token_hex(8)}", reference.get("namespace", "default")
+        return EVENTS.body({"name": name, "namespace": namespace}) | {
             "involvedObject": reference,
             "type": "Warning",
             "reason": reason,

@@ -7,7 +7,6 @@ and work out the deletes, and `live` is false for whatever we learn that way.
 import asyncio
 import math
 import random
-import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
@@ -45,24 +44,19 @@ class Query:
     watch_seconds: float = WATCH_SECONDS
 
 
+@dataclass(eq=False)
 class Informer:
-    def __init__(
-        self,
-        cluster: Cluster,
-        query: Query,
-        namespace: str,
-        sink: Sink,
-        on_change: Callable[[], None],
-    ) -> None:
+    _cluster: Cluster
+    _query: Query
+    _namespace: str
+    _sink: Sink
+    _on_change: Callable[[], None]
+
+    def __post_init__(self) -> None:
         # The sink has held a complete list; and holds one that a watch is keeping current.
         self.listed = self.fresh = False
         self.error: KubeError | None = None
-        self._cluster = cluster
-        self._query = query
-        self._namespace = namespace
-        self._path = query.resource.collection(namespace)
-        self._sink = sink
-        self._on_change = on_change
+        self._path = self._query.resource.collection(self._namespace)
         self._version = ""
         self._heard_at = -math.inf
         self._failures = 0
@@ -95,7 +89,7 @@ class Informer:
         unseen = set(self._sink.stored(self._namespace))
         async for items, version in pages(self._cluster.client, self._path, self._query.selectors):
             for item in items:
-                unseen.discard(key := self._key(item))
+                unseen.discard(key := self._query.resource.key_of(item))
                 self._sink.store(key, item, live=False)
             self._version = version
         for key in unseen:
@@ -153,13 +147,13 @@ class Informer:
     def _apply(self, event: Obj) -> None:
         obj = event["object"]
         if event["type"] == "ERROR":
-            raise ApiError.from_status(self._cluster.client.name, obj)
+            raise ApiError(self._cluster.client.name, obj)
         self._version = obj["metadata"]["resourceVersion"]
         if event["type"] == "DELETED":
-            self._sink.forget(self._key(obj), obj)
+            self._sink.forget(self._query.resource.key_of(obj), obj)
         elif event["type"] != "BOOKMARK":
             self._heard_at = time.monotonic()
-            self._sink.store(self._key(obj), obj, live=True)
+            self._sink.store(self._query.resource.key_of(obj), obj, live=True)
 
     async def _can_resume(self) -> bool:
         """After a cut. A watch from the future of a restored cluster would stay silent."""
@@ -193,8 +187,3 @@ class Informer:
             self._cluster.warn_of_lost_watch(error)
         if changed:
             self._on_change()
-
-    def _key(self, obj: Obj) -> Key:
-        metadata = obj["metadata"]
-        namespace = sys.intern(metadata.get("namespace", ""))
-        return Key(self._query.resource.id, namespace, metadata["name"])

@@ -13,16 +13,15 @@ import socket
 import sys
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from http import HTTPStatus
 
 import structlog
 
 from syncer.api.builtin import LEASES
-from syncer.api.objects import Key, Obj
+from syncer.api.objects import Obj
 from syncer.kube.client import Client
-from syncer.kube.errors import ApiError, KubeError
+from syncer.kube.errors import KubeError, ignoring
 
 log = structlog.get_logger()
 
@@ -55,28 +54,23 @@ def _now() -> float:
         return time.monotonic()
 
 
+@dataclass(eq=False)
 class Lease:
     """`acquire`, then work while `keep` runs, asking `held` before each write; then `release`.
 
     No method raises for a failed request. A lost or released Lease can be acquired again.
     """
 
-    def __init__(
-        self,
-        client: Client,
-        namespace: str,
-        name: str,
-        identity: str,
-        *,
-        timings: Timings = Timings(),
-    ) -> None:
-        self._client = client
-        self._collection = LEASES.collection(namespace)
-        self._path = LEASES.path(Key(LEASES.id, namespace, name))
-        self._name = name
-        self._identity = identity
-        self._timings = timings
-        self._log = log.bind(lease=f"{namespace}/{name}")
+    _client: Client
+    _namespace: str
+    _name: str
+    _identity: str
+    timings: Timings = field(default_factory=Timings)
+
+    def __post_init__(self) -> None:
+        self._collection = LEASES.collection(self._namespace)
+        self._path = LEASES.path_to(self._name, self._namespace)
+        self._log = log.bind(lease=f"{self._namespace}/{self._name}")
         self._held_until = -math.inf
         self._seen: Obj | None = None
         self._rival_until = -math.inf
@@ -88,18 +82,18 @@ class Lease:
 
     async def try_acquire(self) -> bool:
         """One attempt. A dead holder is outwaited across calls, so keep using the same object."""
-        await self._attempt(self._timings.renew_deadline / 2, renewal=False)
+        await self._attempt(self.timings.renew_deadline / 2, renewal=False)
         return self.held()
 
     async def acquire(self) -> None:
         while not await self.try_acquire():
             # Twice per renewal, which leaves a stopping holder time to finish its writes.
-            await asyncio.sleep(self._timings.retry * random.uniform(0.4, 0.5))
+            await asyncio.sleep(self.timings.retry * random.uniform(0.4, 0.5))
         self._log.info("acquired the lease", identity=self._identity)
 
     async def keep(self) -> None:
         """Renew, and return once the Lease is lost, released or past its renew deadline."""
-        timings = self._timings
+        timings = self.timings
         pause = timings.retry
         while self.held():
             await asyncio.sleep(min(pause, self._held_until - _now()))
@@ -114,7 +108,7 @@ class Lease:
         """Let a rival in at once. Stop the work first. If this fails, the Lease just expires."""
         self._held_until = -math.inf
         try:
-            async with asyncio.timeout(self._timings.retry):
+            async with asyncio.timeout(self.timings.retry):
                 while lease := await self._client.find(self._path):
                     if lease.get("spec", {}).get("holderIdentity") != self._identity:
                         return
@@ -148,7 +142,7 @@ class Lease:
         sent = _now()
         # A renewal never revives a Lease that lapsed or was released while it was in flight.
         if await self._store(self._claimed(lease)) and (self.held() or not renewal):
-            self._held_until = sent + self._timings.renew_deadline
+            self._held_until = sent + self.timings.renew_deadline
 
     def observe(self, lease: Obj | None, *, seconds_ago: float = 0) -> None:
         """Public for a caller with a watch, who may have seen this record before we ask."""
@@ -159,7 +153,7 @@ class Lease:
         # A deleted Lease is not a released one: its last holder works on, and is outwaited.
         if spec is not None:
             rival = spec.get("holderIdentity") not in (None, "", self._identity)
-            duration = spec.get("leaseDurationSeconds") or self._timings.duration
+            duration = spec.get("leaseDurationSeconds") or self.timings.duration
             self._rival_duration = duration if rival else 0
         until = _now() - seconds_ago + self._rival_duration
         self._rival_until = until if self._rival_duration else -math.inf
@@ -170,29 +164,21 @@ class Lease:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         claim = {
             "holderIdentity": self._identity,
-            "leaseDurationSeconds": math.ceil(self._timings.duration),
+            "leaseDurationSeconds": math.ceil(self.timings.duration),
             "renewTime": now,
         }
         if spec.get("holderIdentity") != self._identity:
             claim |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
-        return {
-            "apiVersion": LEASES.api_version,
-            "kind": LEASES.kind,
-            "metadata": metadata,
-            "spec": spec | claim,
-        }
+        return LEASES.body(metadata, spec=spec | claim)
 
     async def _store(self, lease: Obj) -> bool:
         """False if someone else wrote first."""
         exists = "resourceVersion" in lease["metadata"]
         method, path = ("PUT", self._path) if exists else ("POST", self._collection)
-        try:
+        with ignoring(409):
             self.observe(await self._client.request(method, path, body=lease))
-        except ApiError as error:
-            if error.code != HTTPStatus.CONFLICT:
-                raise
-            return False
-        return True
+            return True
+        return False
 
 
 def _describe(error: Exception) -> str:

@@ -2,12 +2,11 @@
 
 from collections.abc import AsyncIterator, Mapping
 
-import orjson
-
 from syncer.api.catalog import Resource
 from syncer.api.objects import Key, Obj
 from syncer.kube.client import Client
 from syncer.kube.errors import Unreachable
+from syncer.kube.transport import json_object
 
 WHOLE = "application/json"
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
@@ -54,19 +53,13 @@ async def objects(
         client, resource.collection(namespace), params, accept=accept, at=at
     ):
         for item in items:
-            metadata = item["metadata"]
-            yield Key(resource.id, metadata.get("namespace", ""), metadata["name"]), item
+            yield resource.key_of(item), item
 
 
 def parse(client: Client, data: bytes) -> Obj:
     """A list or a watch event. Anything else must not pass for an empty one."""
-    try:
-        value = orjson.loads(data)
-    except orjson.JSONDecodeError:
-        value = None
-    if not isinstance(value, dict) or not isinstance(
-        value.get("object") or value.get("metadata"), dict
-    ):
+    value = json_object(data) or {}
+    if not isinstance(value.get("object") or value.get("metadata"), dict):
         raise Unreachable(
             client.name, "the answer is not from Kubernetes. Check any proxy on the way."
         )

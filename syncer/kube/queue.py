@@ -7,7 +7,7 @@ every worker, so a kind whose writes hang holds up no other.
 
 import asyncio
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from enum import IntEnum
 
@@ -23,9 +23,16 @@ class Priority(IntEnum):
 
 class WorkQueue:
     def __init__(
-        self, name: str, metrics: Metrics, *, workers: int, rank: Callable[[str], int]
+        self,
+        name: str,
+        metrics: Metrics,
+        *,
+        workers: int,
+        rank: Callable[[str], int],
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._rank = rank
+        self._clock = clock
         # A live change finds a worker even when its own kind's backlog has all that it may.
         self._lane_limit = {
             Priority.LIVE: max(1, workers * 9 // 10),
@@ -33,7 +40,7 @@ class WorkQueue:
             Priority.RETRY: max(1, workers // 2),
         }
         self._waiting: dict[Key, tuple[Priority, float]] = {}
-        self._lanes: dict[tuple[Priority, int, str], deque[Key]] = {}
+        self._lanes: dict[tuple[Priority, int, str], deque[Key]] = defaultdict(deque)
         self._in_hand: dict[Key, float] = {}
         self._busy: Counter[str] = Counter()
         self._timers: dict[Key, asyncio.TimerHandle] = {}
@@ -54,7 +61,7 @@ class WorkQueue:
             return
         if not waiting:
             self._adds.inc()
-        self._waiting[key] = priority, waiting[1] if waiting else time.monotonic()
+        self._waiting[key] = priority, waiting[1] if waiting else self._clock()
         if key not in self._in_hand:
             self._line_up(key, priority)
 
@@ -70,7 +77,7 @@ class WorkQueue:
         while not self._closed:
             if key := self._next():
                 added = self._waiting.pop(key)[1]
-                self._in_hand[key] = now = time.monotonic()
+                self._in_hand[key] = now = self._clock()
                 self._busy[key.kind] += 1
                 self._cancel_timer(key)
                 self._queue_duration.observe(now - added)
@@ -80,7 +87,7 @@ class WorkQueue:
         return None
 
     def done(self, key: Key) -> None:
-        self._work_duration.observe(time.monotonic() - self._in_hand.pop(key))
+        self._work_duration.observe(self._clock() - self._in_hand.pop(key))
         self._busy[key.kind] -= 1
         if again := self._waiting.get(key):
             self._line_up(key, again[0])
@@ -93,10 +100,7 @@ class WorkQueue:
             self._wake_one()
 
     def _line_up(self, key: Key, priority: Priority) -> None:
-        lane = priority, self._rank(key.kind), key.kind
-        if (keys := self._lanes.get(lane)) is None:
-            keys = self._lanes[lane] = deque()
-        keys.append(key)
+        self._lanes[priority, self._rank(key.kind), key.kind].append(key)
         if self._busy[key.kind] < self._lane_limit[priority]:
             self._wake_one()
 
@@ -124,4 +128,4 @@ class WorkQueue:
             timer.cancel()
 
     def _ages(self) -> list[float]:
-        return [time.monotonic() - taken for taken in self._in_hand.values()]
+        return [self._clock() - taken for taken in self._in_hand.values()]

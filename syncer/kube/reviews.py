@@ -39,25 +39,25 @@ class ScrapeAuthorizer:
 
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._verdicts: dict[bytes, tuple[HTTPStatus, float]] = {}
+        self._answers: dict[bytes, tuple[HTTPStatus, float]] = {}
         self._slots = asyncio.Semaphore(_CONCURRENCY)
 
     async def __call__(self, token: str) -> int:
         now = asyncio.get_running_loop().time()
         digest = hashlib.sha256(token.encode()).digest()
-        verdict, expires = self._verdicts.pop(digest, (HTTPStatus.UNAUTHORIZED, now))
+        status, expires = self._answers.pop(digest, (HTTPStatus.UNAUTHORIZED, now))
         if expires <= now:
             try:
                 async with asyncio.timeout(_TIMEOUT_SECONDS), self._slots:
-                    verdict = await self._review(token)
+                    status = await self._review(token)
             except (KubeError, TimeoutError) as error:
                 log.warning("cannot review a scraper's token", error=str(error) or "timed out")
                 return HTTPStatus.SERVICE_UNAVAILABLE
-            expires = now + (_ALLOWED_SECONDS if verdict == HTTPStatus.OK else _REFUSED_SECONDS)
-        self._verdicts[digest] = verdict, expires
-        if len(self._verdicts) > _REMEMBERED:
-            del self._verdicts[next(iter(self._verdicts))]
-        return verdict
+            expires = now + (_ALLOWED_SECONDS if status == HTTPStatus.OK else _REFUSED_SECONDS)
+        self._answers[digest] = status, expires
+        if len(self._answers) > _REMEMBERED:
+            del self._answers[next(iter(self._answers))]
+        return status
 
     async def _review(self, token: str) -> HTTPStatus:
         identity = await review(self._client, "TokenReview", {"token": token})

@@ -1,10 +1,16 @@
-"""Waiting for a condition, waiting longer after each failure, and tasks that wait with us."""
+"""Background tasks, and how they wait: for news, for a turn, and longer after each failure."""
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
-from typing import Any, Self
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any, Generic, ParamSpec, Self
+
+from tenacity import AsyncRetrying, retry_if_exception, retry_if_exception_type, stop_after_attempt
+
+from syncer.kube.errors import ApiError, KubeError
+
+_Arguments = ParamSpec("_Arguments")
 
 
 class Background:
@@ -48,23 +54,17 @@ class Signal:
 
     def __init__(self) -> None:
         self.count = 0
-        self._waiters: set[asyncio.Future[None]] = set()
+        self._event = asyncio.Event()
 
     def notify(self) -> None:
         self.count += 1
-        for waiter in self._waiters:
-            if not waiter.done():
-                waiter.set_result(None)
+        self._event.set()  # Those who wait now are woken, though it is cleared before they run.
+        self._event.clear()
 
     async def wait(self, timeout: float | None = None) -> None:
-        waiter = asyncio.get_running_loop().create_future()
-        self._waiters.add(waiter)
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(timeout):
-                    await waiter
-        finally:
-            self._waiters.discard(waiter)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._event.wait()
 
     async def after(self, count: int) -> int:
         """The new count, once it has passed `count`: no notification can be missed."""
@@ -78,6 +78,25 @@ class Signal:
                 while not condition():
                     await self.wait()
         return bool(condition())
+
+
+class Broadcast(Generic[_Arguments]):
+    """Calls its subscribers at once, for news that cannot wait for the loop's next turn."""
+
+    def __init__(self) -> None:
+        self._subscribers: list[Callable[_Arguments, None]] = []
+
+    def notify(self, *arguments: _Arguments.args, **named: _Arguments.kwargs) -> None:
+        for subscriber in self._subscribers:
+            subscriber(*arguments, **named)
+
+    @contextmanager
+    def subscribe(self, subscriber: Callable[_Arguments, None]) -> Iterator[None]:
+        self._subscribers.append(subscriber)
+        try:
+            yield
+        finally:
+            self._subscribers.remove(subscriber)
 
 
 class Turnstile:
@@ -107,3 +126,19 @@ class Turnstile:
 def backoff(failures: int, first: float, longest: float) -> float:
     """Doubles with each failure. The jitter keeps a fleet from retrying in step."""
     return min(first * 2.0 ** min(failures - 1, 30), longest) * random.uniform(0.7, 1)
+
+
+def retrying(first: float, longest: float, **options: Any) -> AsyncRetrying:
+    """Tries again after any failed request, with `backoff`. `options` go to tenacity."""
+    return AsyncRetrying(
+        retry=retry_if_exception_type(KubeError),
+        wait=lambda state: backoff(state.attempt_number, first, longest),
+        reraise=True,
+        **options,
+    )
+
+
+def retrying_on(*codes: int) -> AsyncRetrying:
+    """Tries a few times at once, for a write that can lose a race."""
+    lost = retry_if_exception(lambda error: isinstance(error, ApiError) and error.code in codes)
+    return AsyncRetrying(retry=lost, stop=stop_after_attempt(5), reraise=True)

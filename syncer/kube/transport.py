@@ -10,8 +10,9 @@ import socket
 import ssl
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -22,6 +23,7 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from syncer import __version__
+from syncer.api.objects import Obj
 from syncer.kube.auth.credentials import Access
 from syncer.kube.auth.proxies import is_socks
 from syncer.kube.auth.tls import expiries
@@ -128,6 +130,18 @@ class Reply:
     headers: Mapping[str, str]
     body: bytes
 
+    @property
+    def date(self) -> datetime | None:
+        """The server's clock."""
+        return _http_date(self.headers.get("Date", ""))
+
+
+def json_object(data: bytes) -> Obj | None:
+    with suppress(ValueError):
+        if isinstance(value := orjson.loads(data), dict):
+            return value
+    return None
+
 
 def transport_error(cluster: str, access: Access, error: Exception, limit: float) -> Unreachable:
     server = access.server
@@ -195,11 +209,7 @@ def reply_error(cluster: str, server: str, method: str, path: str, reply: Reply)
             " renew the kubeconfig's token or client certificate.",
         )
     if code >= 400:
-        try:
-            status = orjson.loads(reply.body)
-        except ValueError:
-            status = None
-        if isinstance(status, dict) and status.get("kind") == "Status":
+        if (status := json_object(reply.body)) and status.get("kind") == "Status":
             status["code"] = code
             return ApiError(cluster, status, method=method, path=path, retry_after=wait)
         # The API server refuses in plain text too: an unserved kind, overload, a broken
@@ -220,13 +230,15 @@ def reply_error(cluster: str, server: str, method: str, path: str, reply: Reply)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("Retry-After", "").strip()
-    try:
-        if value.isdecimal():
-            return float(value)
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return None
+    if (value := headers.get("Retry-After", "").strip()).isdecimal():
+        return float(value)
+    return max(0.0, moment.timestamp() - time.time()) if (moment := _http_date(value)) else None
+
+
+def _http_date(text: str) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(text).astimezone(UTC)
+    return None
 
 
 async def certificate_expiry(access: Access) -> datetime | None:

@@ -6,35 +6,30 @@ each namespace gets its own, so Roles are enough.
 
 import asyncio
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
+from syncer.api.catalog import Resource
+from syncer.api.objects import EVERYWHERE
 from syncer.kube.cluster import Cluster
 from syncer.kube.errors import KubeError
 from syncer.kube.informer import Informer, Query, Sink
 from syncer.kube.tasks import Background
 
-EVERYWHERE = ""
 
-
+@dataclass
 class WatchSet:
-    def __init__(
-        self,
-        cluster: Cluster,
-        query: Query,
-        sink: Sink,
-        tasks: Background,
-        *,
-        narrow_limit: int,
-        on_change: Callable[[], None],
-    ) -> None:
-        self.resource = query.resource
-        self.wanted: set[str] = set()
-        self._cluster = cluster
-        self._query = query
-        self._sink = sink
-        self._tasks = tasks
-        self._narrow_limit = narrow_limit
-        self._on_change = on_change
-        self._running: dict[str, tuple[Informer, asyncio.Task[None]]] = {}
+    cluster: Cluster
+    query: Query
+    sink: Sink
+    tasks: Background
+    narrow_limit: int
+    on_change: Callable[[], None]
+    wanted: set[str] = field(default_factory=set)
+    _running: dict[str, tuple[Informer, asyncio.Task[None]]] = field(default_factory=dict)
+
+    @property
+    def resource(self) -> Resource:
+        return self.query.resource
 
     def cover(self, namespace: str) -> None:
         if namespace not in self.wanted:
@@ -64,17 +59,15 @@ class WatchSet:
 
     def _adjust(self) -> None:
         scopes = self.wanted
-        if EVERYWHERE in scopes or len(scopes) > self._narrow_limit:
+        if EVERYWHERE in scopes or len(scopes) > self.narrow_limit:
             wide = self._running.get(EVERYWHERE)
             scopes = {EVERYWHERE, *(scopes if wide and wide[0].forbidden else ())}
         for scope in self._running.keys() - scopes:
             self._running.pop(scope)[1].cancel()
         for scope in scopes - self._running.keys():
-            informer = Informer(
-                self._cluster, self._query, scope, self._sink, self._informer_changed
-            )
-            self._running[scope] = informer, self._tasks.create_task(informer.run())
+            informer = Informer(self.cluster, self.query, scope, self.sink, self._informer_changed)
+            self._running[scope] = informer, self.tasks.create_task(informer.run())
 
     def _informer_changed(self) -> None:
         self._adjust()
-        self._on_change()
+        self.on_change()

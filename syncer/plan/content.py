@@ -4,6 +4,9 @@ The hash of a desired copy is stored in its `hash` mark, so `digest` is a stored
 """
 
 import hashlib
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import TypeVar, cast
 
 import orjson
 
@@ -12,6 +15,7 @@ from syncer.api.objects import Obj, annotations_of, labels_of
 from syncer.plan import paths
 from syncer.plan.paths import Paths
 
+_T = TypeVar("_T", bound=Hashable)
 _NOT_CONTENT = ("apiVersion", "kind", "metadata", "status")
 
 
@@ -58,3 +62,13 @@ def changed_paths(one: Obj, other: Obj, local: Paths) -> list[tuple[str, ...]]:
 def pack(value: Obj) -> bytes:
     """JSON to keep. orjson over-allocates its result, so this makes an exact copy."""
     return bytes(memoryview(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)))
+
+
+@lru_cache(maxsize=4096)
+def _first_equal(value: object) -> object:
+    return value
+
+
+def shared(value: _T) -> _T:
+    """One instance for equal values, since every source or copy refers to one."""
+    return cast(_T, _first_equal(value))

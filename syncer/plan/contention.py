@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from syncer.api.states import Reason, State, Status
+
 FREE_REPAIRS = 5
 FIRST_DELAY = 0.1
 LONGEST_DELAY = 60.0
@@ -11,7 +13,7 @@ QUIET_SECONDS = 30.0
 
 
 @dataclass(frozen=True, slots=True)
-class Fight:
+class Contention:
     """The repairs of one copy since it was last left in peace."""
 
     repairs: int
@@ -20,8 +22,10 @@ class Fight:
     paths: tuple[str, ...]
 
     @property
-    def contested(self) -> bool:
-        return self.repairs >= CONTESTED_AFTER
+    def status(self) -> Status | None:
+        """None until there have been enough repairs to call the copy contested."""
+        contested = self.repairs >= CONTESTED_AFTER
+        return Status(State.CONTESTED, Reason.CONTESTED, self._describe()) if contested else None
 
     def until_next_repair(self, now: float) -> float:
         if self.repairs < FREE_REPAIRS:
@@ -32,7 +36,7 @@ class Fight:
     def until_over(self, now: float) -> float:
         return max(0, self.repaired_at + QUIET_SECONDS - now)
 
-    def describe(self) -> str:
+    def _describe(self) -> str:
         if not self.paths:
             return "something keeps deleting it. Stop that, or exclude the object from the policy."
         listed = ", ".join(f'"{path}"' for path in self.paths)
@@ -42,5 +46,7 @@ class Fight:
         )
 
 
-def after_repair(fight: Fight | None, now: float, rival: str, paths: tuple[str, ...]) -> Fight:
-    return Fight(fight.repairs + 1 if fight else 1, now, rival, paths)
+def after_repair(
+    earlier: Contention | None, now: float, rival: str, paths: tuple[str, ...]
+) -> Contention:
+    return Contention(earlier.repairs + 1 if earlier else 1, now, rival, paths)

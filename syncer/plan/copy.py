@@ -29,7 +29,7 @@ class Copy:
     suspended: bool = False
     hold: str = ""
     # None unless it is being deleted; then the finalizers that hold it.
-    held_by: tuple[str, ...] | None = None
+    finalizers_left: tuple[str, ...] | None = None
     healthy: bool | None = None
     run: Run | None = None
     # Whether it is a workload whose pods have a service account of their own.
@@ -59,7 +59,7 @@ def read_copy(obj: Obj, resource: Resource, local: tuple[Path, ...]) -> Copy:
         hash=view if mark == view else mark,
         suspended=annotations.get(marks.SUSPEND) == "true",
         hold=annotations.get(marks.HELD, ""),
-        held_by=tuple(finalizers or ()) if metadata.get("deletionTimestamp") else None,
+        finalizers_left=tuple(finalizers or ()) if metadata.get("deletionTimestamp") else None,
         healthy=table.row(resource.id).health(obj),
         run=table.run_of(resource.id, obj),
         has_account=_has_account(obj),

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from syncer.plan.holds import DELETE_LIMIT, UNKNOWN_KIND, UNSEEN_REMOVAL, Hold
+from syncer.api.states import Problem, Reason
+from syncer.plan.holds import Hold
 from syncer.plan.policy import Policy
-from syncer.plan.states import Problem
 
 FEW = 5
 
@@ -31,8 +31,12 @@ class Batch:
         Otherwise the tail of a mass delete would pass as a small batch of its own, and an accident
         could get through in instalments.
         """
-        over_limit = sum(each.counts_as(DELETE_LIMIT, now) for each in earlier)
-        unseen = sum(each.counts_as(UNSEEN_REMOVAL, now) for each in earlier) if self.unseen else 0
+        over_limit = sum(each.counts_as(Reason.DELETE_LIMIT, now) for each in earlier)
+        unseen = (
+            sum(each.counts_as(Reason.UNSEEN_REMOVAL, now) for each in earlier)
+            if self.unseen
+            else 0
+        )
         recent = self.recent + over_limit
         return Batch(self.size, recent, self.unseen + unseen, self.standing, self.copies + unseen)
 
@@ -41,17 +45,17 @@ def reason_to_hold(batch: Batch, policy: Policy) -> Problem | None:
     limit = policy.spec.delete_limit
     if batch.size and batch.size + batch.recent > limit:
         return Problem(
-            DELETE_LIMIT,
+            Reason.DELETE_LIMIT,
             f"{batch.size + batch.recent} removals in 10 minutes would pass deleteLimit ({limit}).",
         )
     if not batch.unseen:
         return None
-    if any(problem.reason == UNKNOWN_KIND for problem in policy.problems):
-        return Problem(UNKNOWN_KIND, "the policy names a kind that the host does not serve.")
+    if any(problem.reason == Reason.UNKNOWN_KIND for problem in policy.problems):
+        return Problem(Reason.UNKNOWN_KIND, "the policy names a kind that the host does not serve.")
     many = batch.unseen > FEW and batch.unseen * 4 > batch.copies
     if many or (batch.unseen >= batch.copies and batch.standing):
         return Problem(
-            UNSEEN_REMOVAL,
+            Reason.UNSEEN_REMOVAL,
             f"{batch.unseen} of the policy's {batch.copies} copies would go, and we did not see"
             " their sources being deleted or relabelled.",
         )

@@ -1,4 +1,7 @@
-"""The `held` mark: a hold that lasts until the source is back or `prune` is run."""
+"""The `held` mark: a hold that lasts until the source is back or `prune` is run.
+
+On a Job that is left to finish it holds nothing, and only records the host's delete.
+"""
 
 from datetime import UTC, datetime, timedelta
 
@@ -6,28 +9,21 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from syncer.api import marks
 from syncer.api.objects import Obj, annotations_of
-from syncer.plan.deletion import Cascade, Deletion
+from syncer.api.states import Reason
+from syncer.plan.host_deletion import Cascade, Deletion
 
 # What deleteLimit is summed over, and how long a hold counts against later removals.
 WINDOW = timedelta(minutes=10)
 
-DELETE_LIMIT = "DeleteLimit"
-UNSEEN_REMOVAL = "UnseenRemoval"
-UNKNOWN_KIND = "UnknownKind"
-NAMESPACE_GONE = "NamespaceGone"
-KIND_GONE = "KindGone"
-OWNS_CLAIM = "OwnsClaim"
-RUN_FAILED = "RunFailed"
-STILL_RUNNING = "StillRunning"
 # The mark holds no text of its own, since a member's users can write to it.
 CAUSES = {
-    DELETE_LIMIT: "it was one of more removals in 10 minutes than deleteLimit allows.",
-    UNSEEN_REMOVAL: "it was one of many copies whose sources we did not see being deleted.",
-    UNKNOWN_KIND: "the policy named a kind that the host did not serve.",
-    NAMESPACE_GONE: "its namespace was deleted on the host.",
-    KIND_GONE: "the host stopped serving its kind.",
-    OWNS_CLAIM: "it owns a claim, and we did not see the host delete one.",
-    RUN_FAILED: "it failed on this member, and its source has been cleaned up on the host.",
+    Reason.DELETE_LIMIT: "it was one of more removals in 10 minutes than deleteLimit allows.",
+    Reason.UNSEEN_REMOVAL: "it was one of many copies whose sources we did not see being deleted.",
+    Reason.UNKNOWN_KIND: "the policy named a kind that the host did not serve.",
+    Reason.NAMESPACE_GONE: "its namespace was deleted on the host.",
+    Reason.KIND_GONE: "the host stopped serving its kind.",
+    Reason.OWNS_CLAIM: "it owns a claim, and we did not see the host delete one.",
+    Reason.RUN_FAILED: "it failed on this member, and its source has been cleaned up on the host.",
 }
 
 
@@ -36,7 +32,7 @@ class Hold(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    reason: str
+    reason: Reason
     since: AwareDatetime
     # False for one that was only held because of earlier holds, or they would never run out.
     counts: bool = False
@@ -47,7 +43,7 @@ class Hold(BaseModel):
 
     @property
     def lasts(self) -> bool:
-        return self.reason != STILL_RUNNING
+        return self.reason != Reason.STILL_RUNNING
 
     @property
     def mark(self) -> str:
@@ -57,11 +53,11 @@ class Hold(BaseModel):
     def deletion(self) -> Deletion | None:
         return Deletion(self.cascade, self.finished, self.protected) if self.cascade else None
 
-    def counts_as(self, reason: str, now: datetime) -> bool:
+    def counts_as(self, reason: Reason, now: datetime) -> bool:
         return self.counts and self.reason == reason and abs(now - self.since) < WINDOW
 
 
-def new_hold(reason: str, deletion: Deletion | None, now: datetime, *, counts: bool) -> Hold:
+def new_hold(reason: Reason, deletion: Deletion | None, now: datetime, *, counts: bool) -> Hold:
     return Hold(
         reason=reason,
         since=now.replace(microsecond=0),
@@ -77,9 +73,9 @@ def read_hold(mark: str) -> Hold:
     try:
         stored = Hold.model_validate_json(mark)
     except ValidationError:
-        stored = Hold(reason="", since=datetime.fromtimestamp(0, UTC))
-    known = stored.reason in (*CAUSES, STILL_RUNNING)
-    return stored if known else stored.model_copy(update={"reason": UNSEEN_REMOVAL})
+        stored = Hold(reason=Reason.NONE, since=datetime.fromtimestamp(0, UTC))
+    known = stored.reason in (*CAUSES, Reason.STILL_RUNNING)
+    return stored if known else stored.model_copy(update={"reason": Reason.UNSEEN_REMOVAL})
 
 
 def stored_deletion(live: Obj) -> Deletion | None:

@@ -6,8 +6,9 @@ from typing import Any
 
 import orjson
 
+from syncer.api.builtin import NAMESPACES
 from syncer.api.names import matches_pattern
-from syncer.api.objects import Obj, dig
+from syncer.api.objects import Key, Obj, dig
 from syncer.plan.paths import Segment, Where, lookup, where
 
 OUR_MANAGER = "syncer"
@@ -42,14 +43,14 @@ def managers_of(obj: Obj, path: Sequence[Segment]) -> list[str]:
 
 
 def by_control_plane(obj: Obj, *path: str) -> bool:
-    return any(_is_among(_CONTROL_PLANE, name) for name in managers_of(obj, path))
+    return any(is_among(_CONTROL_PLANE, name) for name in managers_of(obj, path))
 
 
 def chosen(obj: Obj, path: Sequence[Segment]) -> bool:
     """Whether a user set a field that is present, not the server or its controllers."""
     if not obj["metadata"].get("managedFields"):
         return True
-    return any(not _is_among(_PLATFORM, name) for name in managers_of(obj, path))
+    return any(not is_among(_PLATFORM, name) for name in managers_of(obj, path))
 
 
 def authors_of(obj: Obj) -> frozenset[str]:
@@ -64,21 +65,21 @@ def authors_of(obj: Obj) -> frozenset[str]:
 
 def written_by_user(obj: Obj, path: Sequence[Segment]) -> bool:
     """Stricter than `chosen`, for a field that any vendor's controller may have written."""
-    authors = {name for name in authors_of(obj) if not _is_among(_PLATFORM, name)}
-    return any(name in authors or _is_among(_TOOLS, name) for name in managers_of(obj, path))
+    authors = {name for name in authors_of(obj) if not is_among(_PLATFORM, name)}
+    return any(name in authors or is_among(_TOOLS, name) for name in managers_of(obj, path))
 
 
 def written_by_tool(obj: Obj, path: Sequence[Segment]) -> bool:
     """Stricter still. What we render has no managedFields, and holds only what users wrote."""
     if not obj["metadata"].get("managedFields"):
         return True
-    return any(_is_among(_TOOLS, name) for name in managers_of(obj, path))
+    return any(is_among(_TOOLS, name) for name in managers_of(obj, path))
 
 
 def makers_of(obj: Obj) -> frozenset[str]:
     """The controllers that both wrote the object and gave it its owners."""
     both = authors_of(obj).intersection(managers_of(obj, ("metadata", "ownerReferences")))
-    return frozenset(name for name in both if not _is_among(_TOOLS, name))
+    return frozenset(name for name in both if not is_among(_TOOLS, name))
 
 
 def written_back(obj: Obj) -> list[tuple[str, ...]]:
@@ -94,9 +95,9 @@ def written_back(obj: Obj) -> list[tuple[str, ...]]:
     others = [
         (name, entry.get("fieldsV1") or {})
         for entry in entries
-        if (name := entry.get("manager", "")) not in authors and not _is_among(_TOOLS, name)
+        if (name := entry.get("manager", "")) not in authors and not is_among(_TOOLS, name)
     ]
-    platform = {name for name, _ in others if _is_among(_PLATFORM, name)}
+    platform = {name for name, _ in others if is_among(_PLATFORM, name)}
     reporting = {name for name, fields in others if authors and "f:status" in fields}
     controllers = {"annotations": platform | reporting, "labels": platform}
     found = {
@@ -124,9 +125,9 @@ def blame(obj: Obj, paths: Iterable[Sequence[str]]) -> str:
     return ", ".join(sorted(names)) or "unknown"
 
 
-@lru_cache(maxsize=1024)
-def _is_among(patterns: tuple[str, ...], manager: str) -> bool:
-    return any(matches_pattern(pattern, manager) for pattern in patterns)
+@lru_cache(maxsize=4096)
+def is_among(patterns: tuple[str, ...], name: str) -> bool:
+    return any(matches_pattern(pattern, name) for pattern in patterns)
 
 
 def _owns(fields: Any, path: Sequence[Segment]) -> bool:
@@ -146,3 +147,9 @@ def _owns(fields: Any, path: Sequence[Segment]) -> bool:
         if any(_owns(below, rest) for below in unnamed):
             return True
     return any(condition.matches(key) and _owns(below, rest) for key, below in items)
+
+
+def is_our_namespace(key: Key, live: Obj) -> bool:
+    """Whether it is a namespace that we made. Whoever creates one owns this label."""
+    name_label = ("metadata", "labels", "kubernetes.io/metadata.name")
+    return key.kind == NAMESPACES.id and OUR_MANAGER in managers_of(live, name_label)

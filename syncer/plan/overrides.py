@@ -8,7 +8,7 @@ import jsonpatch
 import orjson
 from jsonpointer import JsonPointerException
 
-from syncer.api.objects import Obj
+from syncer.api.objects import Obj, merge_patch
 from syncer.api.overrides import Override
 from syncer.api.variables import VariableError, substitute
 from syncer.plan.content import pack
@@ -72,7 +72,7 @@ def apply(obj: Obj, resolved: bytes) -> Obj:
         for container in _containers(obj):
             container["image"] = rewrite_image(container["image"], edit["images"])
     if edit["merge"]:
-        obj = _merge(obj, edit["merge"])
+        obj = merge_patch(obj, edit["merge"])
     for number, step in enumerate(edit["steps"]):
         try:
             obj = jsonpatch.apply_patch(obj, [step], in_place=True)
@@ -111,16 +111,3 @@ def _containers(value: Any, listed_as: str = "") -> Iterator[Obj]:
             yield value
         for name, child in value.items():
             yield from _containers(child, name)
-
-
-def _merge(target: Any, patch: Any) -> Any:
-    """RFC 7386."""
-    if not isinstance(patch, dict):
-        return patch
-    merged = dict(target) if isinstance(target, dict) else {}
-    for name, value in patch.items():
-        if value is None:
-            merged.pop(name, None)
-        else:
-            merged[name] = _merge(merged.get(name), value)
-    return merged

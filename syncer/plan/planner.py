@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.objects import Key
+from syncer.api.states import Reason, State, Status, pending
 from syncer.plan.autoscaling import autoscalers_of, scaled_path
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.overrides import RenderError
@@ -11,7 +12,6 @@ from syncer.plan.pairing import is_left_free, volume_for
 from syncer.plan.paths import Path
 from syncer.plan.render import Desired, Recipe, render
 from syncer.plan.selection import Selected, Selector, Target, Unclear, Undecided
-from syncer.plan.states import State, Status, pending
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,6 @@ class Blocked:
 
 
 Intent = Desired | Skip | Blocked
-WAITING_FOR_HOST = "WaitingForHost"
 
 
 def shared_version(kind: str, host: Catalog, member: Catalog) -> Resource | None:
@@ -43,7 +42,7 @@ class Planner:
         # Members are asked about a key one after another, so one key's renderings are enough.
         self._rendered: dict[Recipe, Desired] = {}
 
-    def want(self, key: Key, member: Target) -> Intent:
+    def intent(self, key: Key, member: Target) -> Intent:
         policy, served = None, member.catalog
         try:
             selected = self.selector.select(key, member)
@@ -55,12 +54,12 @@ class Planner:
                 return Blocked(self._not_served(key.kind, served or Catalog()), policy)
             return self._render(selected, resource, member)
         except Unclear as unclear:
-            status = Status(State.FAILED, "CannotRender", str(unclear))
+            status = Status(State.FAILED, Reason.CANNOT_RENDER, str(unclear))
             return Blocked(status, policy or unclear.policy)
         except Undecided as missing:
-            return Blocked(pending(WAITING_FOR_HOST, str(missing)), policy or missing.policy)
+            return Blocked(pending(Reason.WAITING_FOR_HOST, str(missing)), policy or missing.policy)
         except RenderError as error:
-            return Blocked(Status(State.FAILED, "CannotRender", str(error)), policy)
+            return Blocked(Status(State.FAILED, Reason.CANNOT_RENDER, str(error)), policy)
 
     def _render(self, selected: Selected, resource: Resource, member: Target) -> Desired:
         policy, source = selected.policy, selected.source
@@ -106,12 +105,12 @@ class Planner:
 
         if not versions(served):
             return pending(
-                "KindNotServed",
+                Reason.KIND_NOT_SERVED,
                 f"the member does not serve {kind}, only the host ({versions(self._catalog)})."
                 " Install its CRD there, or select the CRD too.",
             )
         return pending(
-            "NoSharedVersion",
+            Reason.NO_SHARED_VERSION,
             f"the host serves {kind} as {versions(self._catalog)} and the member as"
             f" {versions(served)}. Make one side serve a version of the other's.",
         )

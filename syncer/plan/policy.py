@@ -2,19 +2,32 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from enum import Enum
 
 from syncer.api.catalog import Catalog
 from syncer.api.filters import ResourceFilter
 from syncer.api.names import matches_pattern
-from syncer.api.objects import Key
+from syncer.api.objects import EVERYWHERE, Key
 from syncer.api.pointers import parse_pointer
 from syncer.api.policy import ClusterSyncPolicy, PolicySpec
+from syncer.api.states import Problem, Reason
 from syncer.plan.kinds import table
 from syncer.plan.paths import Path
-from syncer.plan.states import Problem
 
 NamespaceLabels = Callable[[str], Mapping[str, str]]
-EVERYWHERE = ""
+
+
+class Miss(Enum):
+    """Why a filter does not match an object."""
+
+    KINDS = "its kinds do not include {kind}"
+    NAMES = "its names do not match"
+    LABELS = "the labels do not match {spec.label_selector}"
+    NAMESPACES = "it does not cover namespace {namespace}"
+    NAMESPACE_LABELS = "the namespace's labels do not match {spec.namespace_selector}"
+
+    def describe(self, spec: ResourceFilter, key: Key) -> str:
+        return self.value.format(spec=spec, kind=key.kind, namespace=home(key))
 
 
 @dataclass(frozen=True)
@@ -24,25 +37,28 @@ class Matcher:
     spec: ResourceFilter
     kinds: frozenset[str] | None
 
-    def matches(self, key: Key, labels: Mapping[str, str], of_namespace: NamespaceLabels) -> bool:
+    def miss(
+        self, key: Key, labels: Mapping[str, str], of_namespace: NamespaceLabels
+    ) -> Miss | None:
+        """The first field that the object does not meet. None if it matches."""
         spec = self.spec
         if self.kinds is not None and key.kind not in self.kinds:
-            return False
+            return Miss.KINDS
         if spec.names and not _any_matches(spec.names, key.name):
-            return False
+            return Miss.NAMES
         if spec.label_selector and not spec.label_selector.matches(labels):
-            return False
+            return Miss.LABELS
         if not spec.namespaces and not spec.namespace_selector:
-            return True
+            return None
         if not (namespace := home(key)):
             # Beside its kind, namespaces say nothing of a cluster-scoped object.
-            return self.kinds is not None
+            return Miss.NAMESPACES if self.kinds is None else None
         if spec.namespaces and not _any_matches(spec.namespaces, namespace):
-            return False
+            return Miss.NAMESPACES
         selector = spec.namespace_selector
-        return not selector or selector.matches(
-            of_namespace(namespace) if key.namespace else labels
-        )
+        if selector and not selector.matches(of_namespace(namespace) if key.namespace else labels):
+            return Miss.NAMESPACE_LABELS
+        return None
 
     def reaches(self, namespace: str) -> bool:
         """For a rule: whether it can select anything in this namespace."""
@@ -97,7 +113,7 @@ class Policy:
     @property
     def mistakes(self) -> tuple[Problem, ...]:
         """The problems that could copy the wrong thing. With any, the whole policy is refused."""
-        return tuple(each for each in self.problems if each.reason == "InvalidPolicy")
+        return tuple(each for each in self.problems if each.reason == Reason.INVALID_POLICY)
 
     @property
     def reads_namespace_labels(self) -> bool:
@@ -121,8 +137,11 @@ def _any_matches(patterns: Iterable[str], name: str) -> bool:
     return any(matches_pattern(pattern, name) for pattern in patterns)
 
 
-def compile_policy(resource: ClusterSyncPolicy, catalog: Catalog) -> Policy:
-    spec, compiler = resource.spec, _Compiler(catalog)
+def compile_policy(
+    resource: ClusterSyncPolicy, catalog: Catalog, *, from_flags: bool = False
+) -> Policy:
+    """With `from_flags`, its problems name the flags to correct, not the fields."""
+    spec, compiler = resource.spec, _Compiler(catalog, from_flags)
     rules = tuple(
         compiler.rule(rule, f"spec.resources[{index}]") for index, rule in enumerate(spec.resources)
     )
@@ -166,10 +185,11 @@ def _watches(
 
 
 class _Compiler:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, from_flags: bool) -> None:
         self.named: set[str] = set()
         self.problems: list[Problem] = []
         self._catalog = catalog
+        self._from_flags = from_flags
 
     def rule(self, spec: ResourceFilter, field: str) -> Matcher:
         kinds: set[str] = set()
@@ -182,7 +202,7 @@ class _Compiler:
                 if len(named) == 1:
                     self._check_named(named[0], spec, field)
             else:
-                self._unknown("UnknownKind", spelling, field)
+                self._unknown(Reason.UNKNOWN_KIND, spelling, field)
         return Matcher(spec, frozenset(filter(self._copyable, kinds)))
 
     def filter(self, specs: list[ResourceFilter], field: str) -> Filter:
@@ -198,7 +218,7 @@ class _Compiler:
             # and a misspelt `exclude` would send out what it was meant to keep in.
             # A custom kind's group has a dot of its own, so `Deploymnt.apps` cannot be one.
             if not named and spelling.count(".") < 2 and self._catalog.nearest(spelling):
-                self._unknown("InvalidPolicy", spelling, field)
+                self._unknown(Reason.INVALID_POLICY, spelling, field)
         return Matcher(spec, frozenset(kinds))
 
     def _copyable(self, kind: str) -> bool:
@@ -208,16 +228,21 @@ class _Compiler:
     def _check_named(self, kind: str, spec: ResourceFilter, field: str) -> None:
         resource = self._catalog.kinds[kind][0]
         if not self._copyable(kind):
-            message = f"{field}.kinds: {kind} is never copied. Take it out of the list."
-            self.problems.append(Problem("KindNotCopied", message))
+            cause = f"{kind} is never copied. Take it out of the list."
+            self._report(Reason.KIND_NOT_COPIED, f"{field}.kinds", cause)
         elif resource.namespaced and not spec.namespaces and not spec.namespace_selector:
-            message = f'{field}: {kind} needs namespaces or namespaceSelector; all is ["*"].'
-            self.problems.append(Problem("InvalidPolicy", message))
+            fields = 'namespaces or namespaceSelector; all is ["*"]'
+            cause = f"{kind} needs {'-n or -A' if self._from_flags else fields}."
+            self._report(Reason.INVALID_POLICY, field, cause)
 
-    def _unknown(self, reason: str, spelling: str, field: str) -> None:
+    def _unknown(self, reason: Reason, spelling: str, field: str) -> None:
         nearest = self._catalog.nearest(spelling)
         fix = f"Did you mean {nearest}?" if nearest else "Install its CRD, or fix the spelling."
-        message = f"{field}.kinds: the host serves no kind {spelling!r}. {fix}"
-        if reason == "InvalidPolicy":
-            message += " If it is not installed yet, give its API group too."
-        self.problems.append(Problem(reason, message))
+        cause = f"the host serves no kind {spelling!r}. {fix}"
+        if reason == Reason.INVALID_POLICY:
+            cause += " If it is not installed yet, give its API group too."
+        self._report(reason, f"{field}.kinds", cause)
+
+    def _report(self, reason: Reason, field: str, cause: str) -> None:
+        where = "--kinds" if self._from_flags else field
+        self.problems.append(Problem(reason, f"{where}: {cause}"))

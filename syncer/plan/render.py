@@ -4,10 +4,7 @@ A `Desired` keeps the recipe and the hash, not the body: memory must not grow wi
 members, and a body is quick to make again for the few passes that write.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TypeVar, cast
 
 import orjson
 
@@ -15,7 +12,7 @@ from syncer.api import marks
 from syncer.api.catalog import Resource
 from syncer.api.objects import Obj, dig
 from syncer.plan import overrides, paths
-from syncer.plan.content import content_of, digest
+from syncer.plan.content import content_of, digest, shared
 from syncer.plan.copy import Copy
 from syncer.plan.kinds import table
 from syncer.plan.kinds.storage import Pairing
@@ -23,8 +20,6 @@ from syncer.plan.overrides import RenderError
 from syncer.plan.paths import Path
 from syncer.plan.policy import Policy
 from syncer.plan.source import Source
-
-_T = TypeVar("_T", bound=Hashable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,13 +153,7 @@ def _identified(content: Obj, source: Source, recipe: Recipe) -> Obj:
     metadata = {**content.get("metadata", {}), "name": source.key.name}
     if source.key.namespace:
         metadata["namespace"] = source.key.namespace
-    resource = recipe.resource
-    return {
-        **content,
-        "apiVersion": resource.api_version,
-        "kind": resource.kind,
-        "metadata": metadata,
-    }
+    return content | recipe.resource.body(metadata)
 
 
 def _marked(content: Obj, source: Source, recipe: Recipe, hash_mark: str) -> Obj:
@@ -181,13 +170,3 @@ def _marked(content: Obj, source: Source, recipe: Recipe, hash_mark: str) -> Obj
         marks.HASH: hash_mark,
     }
     return obj
-
-
-@lru_cache(maxsize=4096)
-def _first_equal(value: object) -> object:
-    return value
-
-
-def shared(value: _T) -> _T:
-    """One instance for equal values, since every copy refers to one."""
-    return cast(_T, _first_equal(value))

@@ -18,7 +18,7 @@ from syncer.plan.kinds import skips, table
 from syncer.plan.kinds.parents import Parent, Proof
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.overrides import RenderError, Resolved
-from syncer.plan.policy import Filter, Matcher, Policy, home
+from syncer.plan.policy import Filter, Matcher, Miss, Policy, home
 from syncer.plan.source import Source, references_of
 
 GONE = Skip("the host has no such object")
@@ -130,7 +130,7 @@ class Selector:
     ) -> Selected | Skip:
         """One policy's answer, for a source that is not skipped outright."""
         key = source.key
-        rules = [rule for rule in policy.rules if self._selects(rule, source)]
+        rules = [rule for rule in policy.rules if not self.miss(rule, source)]
         if not rules and not self._is_referred_to(policy, source, member, chain):
             return NOT_SELECTED
         if self.matches(policy.excluded, source):
@@ -152,7 +152,15 @@ class Selector:
 
     def matches(self, filters: Filter, source: Source) -> bool:
         labels = self.host.namespace_labels
-        return any(matcher.matches(source.key, source.labels, labels) for matcher in filters)
+        return any(not each.miss(source.key, source.labels, labels) for each in filters)
+
+    def miss(self, rule: Matcher, source: Source) -> Miss | None:
+        """Why a rule of `spec.resources` does not select a source. None if it does."""
+        key = source.key
+        named = key.kind == table.NAMESPACE and key.name in rule.spec.names
+        if key.kind in (rule.kinds or ()) and not (named or rule.reaches(home(key))):
+            return Miss.NAMESPACES
+        return rule.miss(key, source.labels, self.host.namespace_labels)
 
     def may_send(self, kind: str, namespace: str, member: Target) -> bool:
         return any(policy.name in member.policies for policy in self._candidates(kind, namespace))
@@ -177,13 +185,6 @@ class Selector:
 
     def _may_select(self, kind: str, namespace: str) -> tuple[Policy, ...]:
         return tuple(each for each in self.policies.values() if each.may_select(kind, namespace))
-
-    def _selects(self, rule: Matcher, source: Source) -> bool:
-        key = source.key
-        named = key.kind == table.NAMESPACE and key.name in rule.spec.names
-        return (named or rule.reaches(home(key))) and rule.matches(
-            key, source.labels, self.host.namespace_labels
-        )
 
     def _is_referred_to(
         self, policy: Policy, source: Source, member: Target, chain: tuple[Key, ...]

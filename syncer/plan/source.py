@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from syncer.api import marks
-from syncer.api.names import matches_pattern
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
 from syncer.plan import paths
-from syncer.plan.content import content_of, pack
+from syncer.plan.content import content_of, pack, shared
 from syncer.plan.kinds import skips, table
 from syncer.plan.kinds.made import Made
 from syncer.plan.kinds.parents import Parent, Proof, is_made_from_owner, parents_of
 from syncer.plan.kinds.skips import Skip
 from syncer.plan.kinds.storage import Binding
-from syncer.plan.managed_fields import authors_of, written_back, written_by_user
+from syncer.plan.managed_fields import authors_of, is_among, written_back, written_by_user
 from syncer.plan.paths import Path
 
 _NO_ENTRIES: Mapping[str, str] = {}
@@ -75,7 +74,7 @@ def read_source(key: Key, version: str, obj: Obj) -> Source:
         key=key,
         version=version,
         body=b"" if content is None else pack(content),
-        labels=_shared(tuple(labels_of(obj).items())),
+        labels=_shared_labels(tuple(labels_of(obj).items())),
         instructions={k: annotations[k] for k in _INSTRUCTIONS if k in annotations} or _NO_ENTRIES,
         skip=skip,
         parents=() if skip is skips.OWNED else parents_of(key.kind, obj),
@@ -83,7 +82,7 @@ def read_source(key: Key, version: str, obj: Obj) -> Source:
         makes=tuple(row.makes(key, obj)) if row.makes else (),
         local=local,
         binding=row.binding(obj) if row.binding and copyable else None,
-        authors=_shared_authors(authors_of(obj)),
+        authors=shared(authors_of(obj)),
         identifiers=tuple(
             (path, value)
             for path in row.identifiers
@@ -103,8 +102,12 @@ def skip_of(key: Key, obj: Obj) -> Skip | None:
     """The rule that skips an object by what it says itself, whatever the policy."""
     if is_made_from_owner(key.kind, obj):
         return skips.OWNED
+    if skip := skips.any_kind(key, obj):
+        return skip
+    if (run := table.run_of(key.kind, obj)) and run.finished:
+        return skips.FINISHED
     rule = table.row(key.kind).skip
-    return skips.any_kind(key, obj) or (rule(key, obj) if rule else None)
+    return rule(key, obj) if rule else None
 
 
 def portable(kind: str, obj: Obj) -> Obj:
@@ -135,22 +138,12 @@ def _untracked(obj: Obj) -> Obj:
         ("labels", table.STRIPPED_LABELS, needed if isinstance(needed, dict) else ()),
     ):
         entries = metadata.pop(part, {}).items()
-        if rest := {k: v for k, v in entries if k in kept or not _stripped(patterns, k)}:
+        if rest := {k: v for k, v in entries if k in kept or not is_among(patterns, k)}:
             metadata[part] = rest
     return content
 
 
-@lru_cache(maxsize=1024)
-def _shared_authors(authors: frozenset[str]) -> frozenset[str]:
-    return authors
-
-
 @lru_cache(maxsize=4096)
-def _stripped(patterns: tuple[str, ...], name: str) -> bool:
-    return any(matches_pattern(pattern, name) for pattern in patterns)
-
-
-@lru_cache(maxsize=4096)
-def _shared(labels: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
+def _shared_labels(labels: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
     """Most sources share their labels with many others."""
     return dict(labels)

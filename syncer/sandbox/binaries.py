@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from syncer.errors import InputError, SyncerError
-from syncer.sandbox.locks import locked
+from syncer.sandbox.processes import locked
 
 KUBERNETES_VERSIONS = ("1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3")
 NEWEST = KUBERNETES_VERSIONS[-1]

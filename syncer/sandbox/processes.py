@@ -4,14 +4,15 @@ A record holds a pid and its whole command line, which names the sandbox's folde
 now runs anything else is not ours and is never signalled.
 """
 
+import fcntl
 import json
 import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,7 @@ import psutil
 
 from syncer.errors import SyncerError
 
-KEEPER = "reaper"
+REAPER = "reaper"
 
 # The child runs only once it is on record. If we die first, it reads end-of-file and exits.
 _GATE = ("/bin/sh", "-c", 'read go && exec "$@" </dev/null', "sh")
@@ -85,18 +86,15 @@ class Processes:
 
     def stop_all(self) -> None:
         """The reaper goes last, to finish the job if we are killed halfway."""
-        self.stop(*(name for name in self.running() if name != KEEPER))
-        if (reaper := self.find(KEEPER)) and reaper.pid != os.getpid():
-            self.stop(KEEPER)
+        self.stop(*(name for name in self.running() if name != REAPER))
+        if (reaper := self.find(REAPER)) and reaper.pid != os.getpid():
+            self.stop(REAPER)
 
     def tie_to(self, owner: int) -> None:
         """Once the process `owner` ends, however it ends, stop everything recorded here."""
         command = [sys.executable, "-m", "syncer.sandbox.reaper", self.folder, owner]
         package_root = str(Path(__file__).parents[2])
-        self.start(KEEPER, command, {"PYTHONPATH": package_root})
-
-    def untie(self) -> None:
-        self.stop(KEEPER)
+        self.start(REAPER, command, {"PYTHONPATH": package_root})
 
 
 def _command_line(process: psutil.Process) -> list[str]:
@@ -121,3 +119,14 @@ def _released(process: psutil.Process) -> bool:
         return not process.is_running() or (not alive(process) and process.num_threads() <= 1)
     except psutil.Error:
         return True
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Lock a folder, or a file that is created if need be, until the holder leaves or dies."""
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o644)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

@@ -13,7 +13,7 @@ import psutil
 from syncer.sandbox.processes import Processes, alive
 
 
-def keep(records: Path, owner_pid: int) -> None:
+def reap(records: Path, owner_pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
         owner = psutil.Process(owner_pid)
         while alive(owner):
@@ -28,4 +28,4 @@ def keep(records: Path, owner_pid: int) -> None:
 
 
 if __name__ == "__main__":
-    keep(Path(sys.argv[1]), int(sys.argv[2]))
+    reap(Path(sys.argv[1]), int(sys.argv[2]))

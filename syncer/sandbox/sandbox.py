@@ -21,8 +21,7 @@ from syncer.errors import InputError
 from syncer.sandbox import binaries
 from syncer.sandbox.cluster import ClusterSpec, LocalCluster
 from syncer.sandbox.etcd import Etcd
-from syncer.sandbox.locks import locked
-from syncer.sandbox.processes import KEEPER, Processes
+from syncer.sandbox.processes import REAPER, Processes, locked
 
 _MANIFEST = "sandbox.json"
 _FORMAT = "cluster-syncer sandbox"
@@ -87,7 +86,7 @@ class Sandbox:
 
     def detach(self) -> None:
         """Let the clusters outlive their owner."""
-        self.processes.untie()
+        self.processes.stop(REAPER)
 
     def down(self) -> None:
         """Stop every process and delete what we made. Files that a user added stay."""
@@ -149,6 +148,6 @@ class Sandbox:
             except BaseException:
                 # A step gives up when its process dies, but may have been about to start one.
                 while not all(pending.done() for pending in steps):
-                    self.processes.stop(*set(self.processes.running()) - {KEEPER})
+                    self.processes.stop(*set(self.processes.running()) - {REAPER})
                     wait(steps, timeout=0.05)
                 raise

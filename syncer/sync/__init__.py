@@ -1,1 +1,1 @@
-"""The running engine: sources, each member's workers, writing and pruning."""
+"""The engine: it copies, repairs and removes. `host/` and `member/` are its own."""

@@ -4,20 +4,22 @@ A webhook that runs on CREATE alone does not put its changes back, so a plain up
 them, or be refused for trying. Nothing of this is stored: the member itself gives the evidence.
 """
 
+import re
 from dataclasses import dataclass
 
 from syncer.api import marks
-from syncer.api.objects import Obj
+from syncer.api.objects import Obj, dig
 from syncer.kube.errors import ApiError
 from syncer.plan import paths
-from syncer.plan.content import changed_paths, comparable
+from syncer.plan.content import changed_paths, comparable, shared
 from syncer.plan.copy import Copy
 from syncer.plan.managed_fields import OUR_MANAGER, filled_in, managers_of
-from syncer.plan.render import Desired, shared
+from syncer.plan.render import Desired
 from syncer.sync.writer import Writer
 
 Field = tuple[str, ...]
 Fields = tuple[Field, ...]
+_TAKEN_PORT = re.compile(r"Invalid value: (\d+): provided port is already allocated")
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,17 @@ async def plan_update(writer: Writer, desired: Desired, live: Obj, copy: Copy) -
     result = await _dry_run(writer, paths.graft(sent, values, admitted))
     # The host's change may leave no room for what admission once added.
     return Update((), live, plain) if plain and not result else Update(admitted, values, result)
+
+
+async def changes_nothing(
+    writer: Writer, desired: Desired, live: Obj, body: Obj, result: Obj | None
+) -> bool:
+    """Whether this update would leave the live object as it is. `result` is from its dry run."""
+    changed = set(changed_paths(live, result or body, desired.local))
+    if changed and result:
+        # What two dry runs disagree on is a webhook's doing.
+        changed -= set(changed_paths(result, await writer.try_update(body), desired.local))
+    return not changed
 
 
 @dataclass(frozen=True)
@@ -143,7 +156,7 @@ class _Inquiry:
         body = self.desired.to_create()
         body["metadata"]["name"] = self._trial_name
         try:
-            return await self.writer.create(body, dry_run=True)
+            return await self.writer.try_create(body)
         except ApiError as error:
             # A full quota, or a webhook for creates that is down, must not stop updates.
             if error.code == 429:
@@ -174,8 +187,31 @@ def _is_atomic(obj: Obj, field: Field) -> bool:
 
 async def _dry_run(writer: Writer, body: Obj) -> Obj | None:
     try:
-        return await writer.replace(body, dry_run=True)
+        return await writer.try_update(body)
     except ApiError as error:
         if error.code in (409, 429) or error.code >= 500:
             raise
         return None
+
+
+async def refusal_to_create(writer: Writer, desired: Desired, live: Obj) -> ApiError | None:
+    """What is wrong with the new object itself.
+
+    An immutable field and plain invalid input are both 422, with no common wording. A dry-run POST
+    tells them apart: if all that is wrong is that the old object exists, the new one is valid.
+    """
+    try:
+        await writer.try_create(desired.to_create())
+    except ApiError as error:
+        in_its_way = error.reason == "AlreadyExists" or _only_its_own_ports(error, live)
+        return None if in_its_way else error
+    # The old one has gone meanwhile; the delete's precondition will say so.
+    return None
+
+
+def _only_its_own_ports(error: ApiError, live: Obj) -> bool:
+    """Ports are allocated before the name is looked at."""
+    ports = dig(live, "spec", "ports")
+    held = {str(dig(port, "nodePort")) for port in ports} if isinstance(ports, list) else set()
+    taken = [_TAKEN_PORT.search(cause.get("message", "")) for cause in error.causes]
+    return bool(taken) and all(match and match[1] in held for match in taken)

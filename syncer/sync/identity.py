@@ -1,11 +1,12 @@
 """Refuses a cluster that is not the one it should be, before anything is written to it."""
 
+from syncer.api.states import Reason
 from syncer.kube.cluster import Identity
 from syncer.kube.errors import KubeError
 
 
 class Refused(KubeError):
-    def __init__(self, cluster: str, reason: str, text: str) -> None:
+    def __init__(self, cluster: str, reason: Reason, text: str) -> None:
         super().__init__(cluster, text)
         self.reason = reason
 
@@ -15,7 +16,7 @@ def check_host(known: Identity | None, found: Identity) -> None:
     if known and not known.same_cluster(found):
         raise Refused(
             "host",
-            "OtherCluster",
+            Reason.OTHER_CLUSTER,
             "another cluster now answers as the host, so its changes are not copied."
             " Point the kubeconfig back, or restart syncer if this is the new host.",
         )
@@ -24,13 +25,15 @@ def check_host(known: Identity | None, found: Identity) -> None:
 def check_member(name: str, known: Identity | None, found: Identity, host: Identity) -> None:
     if found.same_cluster(host):
         raise Refused(
-            name, "MemberIsHost", "this member is the host itself. Point it at another cluster."
+            name,
+            Reason.MEMBER_IS_HOST,
+            "this member is the host itself. Point it at another cluster.",
         )
     # A new cluster at the old address was rebuilt; one at a new address is more likely a slip.
     if known and known.server != found.server and not known.same_cluster(found):
         raise Refused(
             name,
-            "OtherCluster",
+            Reason.OTHER_CLUSTER,
             f"its kubeconfig now points at another cluster, {found.server}."
             " Point it back, or restart syncer if that is meant.",
         )
@@ -38,5 +41,7 @@ def check_member(name: str, known: Identity | None, found: Identity, host: Ident
 
 def duplicate(name: str, of: str) -> Refused:
     return Refused(
-        name, "DuplicateMember", f"this is the same cluster as member {of}. Remove one of the two."
+        name,
+        Reason.DUPLICATE_MEMBER,
+        f"this is the same cluster as member {of}. Remove one of the two.",
     )

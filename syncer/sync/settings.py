@@ -1,19 +1,20 @@
 """What an engine is given once."""
 
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
+from syncer.kube.cluster import Identity
 from syncer.kube.informer import WATCH_SECONDS
+from syncer.status.report import Event
 
 
 @dataclass(frozen=True)
-class Notice:
-    """Something that an operator would want to find as a Kubernetes Event."""
-
-    reason: str
-    message: str
-    member: str
-    policy: str | None = None
+class Clock:
+    monotonic: Callable[[], float] = time.monotonic
+    # For the time in a `held` mark, which other processes read.
+    now: Callable[[], datetime] = lambda: datetime.now(UTC)
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,16 @@ class EngineSettings:
     owner: str
     system_namespace: str
     # Decide everything and store nothing: a write that is due shows as the copy's state.
-    preview: bool = False
+    dry_run: bool = False
     # Workers per member.
     concurrency: int = 20
     qps: float | None = None
     watch_seconds: float = WATCH_SECONDS
     # `syncer prune` with the flags that reach our clusters, for the reason of a hold.
     prune_command: str = "syncer prune"
+    clock: Clock = field(default_factory=Clock)
     # Asked just before each write to the named member.
     may_write: Callable[[str], bool] = lambda member: True
-    on_notice: Callable[[Notice], None] = lambda notice: None
+    # Raises Refused for a cluster that only the caller knows to be another member's.
+    vet: Callable[[str, Identity], None] = lambda member, found: None
+    on_event: Callable[[Event], None] = lambda event: None

@@ -4,11 +4,12 @@ A listener keeps one SSLContext for life, and loading a bad pair into a context 
 pair gets a context of its own, and every handshake is switched to the last one that loaded.
 """
 
+import asyncio
 import ipaddress
 import secrets
 import ssl
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from syncer.errors import InputError
 
 log = structlog.get_logger()
 
+RELOAD_SECONDS = 2
 # Its key dies with the process, so expiry could only ever cause an outage.
 _SELF_MADE_LIFE = timedelta(days=3650)
 _CLOCK_SKEW = timedelta(days=1)
@@ -56,6 +58,12 @@ class ServingCertificate:
                 ) from None
         self.context = self._current
         self.context.sni_callback = self._use_current
+
+    async def keep_current(self, on_reload: Callable[[], None] = lambda: None) -> None:
+        while self._directory:
+            await asyncio.sleep(RELOAD_SECONDS)
+            if self.reload():
+                on_reload()
 
     def reload(self) -> bool:
         """Whether the files changed and are now served. Unusable ones leave the old in place."""

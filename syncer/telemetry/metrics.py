@@ -1,17 +1,9 @@
 """Every metric that we export. Names and labels are public, and no label names an object."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    GCCollector,
-    Histogram,
-    Metric,
-    PlatformCollector,
-    ProcessCollector,
-)
+import prometheus_client
 from prometheus_client.registry import Collector
 
 from syncer import __version__
@@ -20,33 +12,28 @@ from syncer import __version__
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
-class _Hooks(Collector):
-    def __init__(self, hooks: list[Callable[[], None]]) -> None:
-        self._hooks = hooks
-
-    def collect(self) -> Iterable[Metric]:
-        for hook in self._hooks:
-            hook()
-        return ()
-
-
-class Metrics:
+class Metrics(Collector):
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        # Gauges that mirror the engine are filled when asked for, which costs nothing in between.
-        self.before_scrape: list[Callable[[], None]] = []
-        registry.register(_Hooks(self.before_scrape))
-        for collector in (ProcessCollector, PlatformCollector, GCCollector):
+        self.registry = registry = prometheus_client.CollectorRegistry()
+        self._refreshers: list[Callable[[], None]] = []
+        registry.register(self)
+        for collector in (
+            prometheus_client.ProcessCollector,
+            prometheus_client.PlatformCollector,
+            prometheus_client.GCCollector,
+        ):
             collector(registry=registry)
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(name, meaning, labels, registry=registry)
+        def counter(name: str, meaning: str, *labels: str) -> prometheus_client.Counter:
+            return prometheus_client.Counter(name, meaning, labels, registry=registry)
 
-        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
-            return Gauge(name, meaning, labels, registry=registry)
+        def gauge(name: str, meaning: str, *labels: str) -> prometheus_client.Gauge:
+            return prometheus_client.Gauge(name, meaning, labels, registry=registry)
 
-        def histogram(name: str, meaning: str, *labels: str) -> Histogram:
-            return Histogram(name, meaning, labels, registry=registry, buckets=SECONDS)
+        def histogram(name: str, meaning: str, *labels: str) -> prometheus_client.Histogram:
+            return prometheus_client.Histogram(
+                name, meaning, labels, registry=registry, buckets=SECONDS
+            )
 
         self.writes = counter("syncer_writes", "Writes that a member accepted.", "member", "verb")
         self.write_errors = counter(
@@ -97,6 +84,21 @@ class Metrics:
         gauge("syncer_build_info", "Always 1.", "version").labels(__version__).set(1)
         self.host_up.set(1)
         self.config_valid.set(1)
+
+    @contextmanager
+    def refreshed_by(self, refresh: Callable[[], None]) -> Iterator[None]:
+        """Gauges that are filled at each scrape cost nothing in between."""
+        self._refreshers.append(refresh)
+        try:
+            yield
+        finally:
+            self._refreshers.remove(refresh)
+
+    def collect(self) -> Iterable[prometheus_client.Metric]:
+        """Registered first, so that it runs before any gauge is read."""
+        for refresh in self._refreshers:
+            refresh()
+        return ()
 
     def forget_queue(self, name: str) -> None:
         """Drop the gauges of a queue that is gone; they would keep it alive and report on it."""

@@ -14,6 +14,7 @@ from syncer.sandbox.cluster import ClusterSpec
 from syncer.sandbox.sandbox import Sandbox
 from syncer.sandbox.serving import free_port
 from tests.bench.bare import Bare, configmaps, encoded
+from tests.support import distance
 from tests.support.objects import configmap
 from tests.support.process import Process
 
@@ -56,7 +57,7 @@ class Lab(AsyncExitStack):
 
     async def delayed(self, member, round_trip):
         """The same member, behind a relay."""
-        port, script = free_port(), Path(__file__).with_name("relay.py")
+        port, script = free_port(), Path(distance.__file__)
         command = [sys.executable, script, port, member.cluster.port, round_trip / 2]
         self.sandbox.processes.start(f"relay-{port}", command)
 

@@ -7,7 +7,7 @@ import json
 import signal
 
 from tests.faults import network
-from tests.faults.proxy import Cut, Fault
+from tests.support.fault_proxy import Cut, Fault
 
 MOST_LIVES = 40
 

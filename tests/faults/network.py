@@ -6,7 +6,7 @@ import math
 
 from aiohttp import web
 
-from tests.faults.proxy import Cut, Fault
+from tests.support.fault_proxy import Cut, Fault
 
 
 def everything(call):

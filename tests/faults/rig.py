@@ -4,7 +4,7 @@ from contextlib import ExitStack, contextmanager
 
 from syncer.sandbox.cluster import ADMINS
 from tests.faults.oracle import Oracle
-from tests.faults.proxy import FaultProxy
+from tests.support.fault_proxy import FaultProxy
 from tests.support.objects import configmap, secret, unique
 from tests.support.waiting import eventually
 

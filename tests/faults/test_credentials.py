@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from syncer.sandbox import pki
-from tests.faults.proxy import FIRST_TOKEN
 from tests.faults.rig import open_rig
+from tests.support.fault_proxy import FIRST_TOKEN
 from tests.support.kubeconfigs import ScriptPlugin, b64
 from tests.support.waiting import eventually
 

@@ -24,9 +24,9 @@ DIES_ON_CUE = """
 TASKS = {
     "host watch": ("kube/informer.py", "Informer.run", "self._cluster.client.name == 'host'"),
     "member watch": ("kube/informer.py", "Informer.run", "self._cluster.client.name != 'host'"),
-    "host link": ("kube/cluster.py", "Cluster.run", "self.client.name == 'host'"),
-    "dispatcher": ("sync/dispatch.py", "Dispatcher.run", "True"),
-    "worker": ("sync/worker.py", "Workers.work", "True"),
+    "host connection": ("kube/cluster.py", "Cluster.run", "self.client.name == 'host'"),
+    "dispatcher": ("sync/engine.py", "Dispatcher.run", "True"),
+    "worker": ("sync/member/worker.py", "Workers.work", "True"),
 }
 
 

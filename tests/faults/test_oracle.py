@@ -20,11 +20,11 @@ CLAIMS_EVERYTHING = """
         return Ownership.OURS
 """
 WAITS_FOR_EVERY_MEMBER = """
-    def offer(self, *arguments, sound=Member.offer, **options):
-        if not any(member.link.error for member in self._fleet.members.values()):
-            sound(self, *arguments, **options)
+    def offer(self, *arguments, sound=Engine._offer):
+        down = any(member.problem for member in self.members.values())
+        return 0 if down else sound(self, *arguments)
 
-    Member.offer = offer
+    Engine._offer = offer
 """
 
 
@@ -84,7 +84,7 @@ def test_an_engine_that_takes_what_is_not_its_own(rig, tmp_path):
 
 
 def test_an_engine_that_waits_for_a_dead_member(rig, tmp_path):
-    start(rig, mutant(tmp_path, "sync/member.py", WAITS_FOR_EVERY_MEMBER))
+    start(rig, mutant(tmp_path, "sync/engine.py", WAITS_FOR_EVERY_MEMBER))
     rig.oracle.check_unaffected(rig.members[1:])
     with rig.during(rig.member, network.down()):
         rig.wait_link(rig.member, up=False)

@@ -1,7 +1,7 @@
 """A kubeconfig or an address that comes to lead somewhere else."""
 
-from tests.faults.proxy import FaultProxy
 from tests.faults.rig import open_rig
+from tests.support.fault_proxy import FaultProxy
 from tests.support.waiting import eventually
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from syncer.controller.shard import share_of
+from syncer.controller.sharding import assigned_to
 from syncer.sandbox.cluster import ClusterSpec
 from tests.support.guards import guard_objects, refuses_edit, wait_guarded
 from tests.support.installation import MEMBER, POLICY, SYSTEM, open_installation
@@ -57,7 +57,7 @@ def divided(fleet, names):
     """Each member's holder, once the Leases and every status agree with the hash."""
     pods = frozenset(running(fleet))
     everyone = frozenset(each["metadata"]["name"] for each in fleet.host.list(MEMBER))
-    due = {name: pod for pod in pods for name in share_of(pod, pods, everyone) if name in names}
+    due = {name: pod for pod in pods for name in assigned_to(pod, pods, everyone) if name in names}
 
     def holders():
         leases = {name: fleet.lease(f"syncer-member-{name}")["holderIdentity"] for name in names}
@@ -131,7 +131,7 @@ def test_the_leader_sums_what_the_holders_report(fleet, sites, webhooks):
 def test_a_second_name_for_a_cluster_is_refused_on_any_shard(fleet, sites):
     pods, holder = frozenset(running(fleet)), divided(fleet, sites)["third"]
     twins = frozenset(f"a-twin-{number}" for number in range(50))
-    twin = min(twins - share_of(holder, pods, twins))
+    twin = min(twins - assigned_to(holder, pods, twins))
     forget_requests(sites)
     fleet.join(sites["third"], twin)
     assert "third" in fleet.wait(MEMBER, twin, value="False", reason="DuplicateMember")["message"]

@@ -14,7 +14,7 @@ import pytest
 
 from syncer.sandbox.binaries import NEWEST
 from syncer.sandbox.cluster import ClusterSpec
-from syncer.sandbox.locks import locked
+from syncer.sandbox.processes import locked
 from syncer.sandbox.sandbox import Sandbox, host_and_members
 from tests.support.objects import unique
 

@@ -1,8 +1,9 @@
 """Running the `syncer` command. No process outlives its test, and a failure shows their output."""
 
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 
 from syncer.sandbox.processes import Processes
@@ -23,9 +24,14 @@ class Cli:
         return self.spawn(*arguments, **options).wait(expect)
 
     def spawn(self, *arguments, **options):
-        process = Process(arguments, self.folder, **options)
-        self.processes.append(process)
-        self._records.record(process.name, process.popen.pid, process.argv)
+        # A changed copy of the package, and the sandbox's own processes, need a new interpreter.
+        fork = "PYTHONPATH" not in (options.get("env") or {}) and not {"demo", "sandbox"} & {
+            *arguments
+        }
+        self.processes.append(process := Process(arguments, self.folder, fork=fork, **options))
+        with suppress(psutil.Error):
+            argv = psutil.Process(process.popen.pid).cmdline() if fork else process.argv
+            self._records.record(process.name, process.popen.pid, argv)
         return process
 
     def report(self):

@@ -1,20 +1,23 @@
-"""Commands that run to their end, forked from a process that has done the heavy imports.
+"""Runs `syncer` in a fork of a process that has done the heavy imports.
 
-Those imports are most of a short command's CPU. Each command still has a process, an environment
-and an exit code of its own, and imports its own modules. `spawn` starts a fresh interpreter.
+Those imports are most of a command's CPU. Each command still has a process, an environment and an
+exit code of its own.
 """
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
-
-from tests.support.commands import Cli
-from tests.support.objects import unique
-from tests.support.process import Process, clean_environment
+import threading
+import time
+from contextlib import suppress
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "syncer.controller.preview", "rich.console", "uvloop"])
+_PRELOADED = ["syncer.commands.dry_run", "syncer.controller.run", "aiohttp.web", "rich.console"]
+_FORKS.set_forkserver_preload([__name__, *_PRELOADED, "uvloop"])
+# A child's exit code can be read only once, and starting another reads it too.
+_LOCK = threading.Lock()
 
 
 def _run(arguments, streams, environment, folder):
@@ -31,43 +34,36 @@ def _run(arguments, streams, environment, folder):
     main()
 
 
-class _Child:
-    """As much of Popen as a command that is only waited for needs."""
+class Forked:
+    """As much of Popen as the tests need."""
 
     def __init__(self, *arguments):
         self._process = _FORKS.Process(target=_run, args=arguments)
-        self._process.start()
-        self.kill = self._process.kill
+        with _LOCK:
+            self._process.start()
+        self.pid = self._process.pid
 
     def poll(self):
-        return self._process.exitcode
+        with _LOCK:
+            return self._process.exitcode
+
+    returncode = property(poll)
 
     def wait(self, timeout=None):
-        self._process.join(timeout)
-        if self.poll() is None:
-            raise subprocess.TimeoutExpired("syncer", timeout)
+        started = time.monotonic()
+        while self.poll() is None:
+            if timeout is not None and time.monotonic() - started > timeout:
+                raise subprocess.TimeoutExpired("syncer", timeout)
+            time.sleep(0.02)
         return self.poll()
 
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
 
-class _Forked(Process):
-    def __init__(self, arguments, folder, *, env=None, stdin=""):
-        self.argv = [sys.executable, "-m", "syncer", *map(str, arguments)]
-        name = unique("syncer")
-        streams = [folder / f"{name}.{stream}" for stream in ("in", "out", "err")]
-        for path, content in zip(streams, (stdin, "", ""), strict=True):
-            path.write_text(content)
-        self._in, self._out, self._err = streams
-        environment = clean_environment(folder) | {k: str(v) for k, v in (env or {}).items()}
-        self.popen = _Child(self.argv[3:], streams, environment, folder)
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
 
-
-class ForkingCli(Cli):
-    """Stands in for `cli`, which still ends the processes."""
-
-    def __init__(self, cli):
-        vars(self).update(vars(cli))
-
-    def __call__(self, *arguments, expect=0, **options):
-        __tracebackhide__ = True
-        self.processes.append(process := _Forked(arguments, self.folder, **options))
-        return process.wait(expect)
+    def kill(self):
+        self.send_signal(signal.SIGKILL)

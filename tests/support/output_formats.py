@@ -11,7 +11,7 @@ _FREE_FORM = ("states", "rbac")
 
 def documented(command, printed):
     """The parsed output, once every field in it has the name and type that the manual shows."""
-    manual = (ROOT / "docs/output.md").read_text()
+    manual = (ROOT / "docs/reference/output.md").read_text()
     example = re.search(rf"## {command}\n.*?```json\n(.*?)```", manual, re.DOTALL)[1]
     found = json.loads(printed)
     _compare(found, json.loads(example), command)

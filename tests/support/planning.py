@@ -64,14 +64,14 @@ class Plan:
         self.selector = Selector(compiled, self, "syncer-system")
         self.planner = Planner(self.selector, CATALOG, "owner")
 
-    def want(self, obj, member="edge", **labels):
-        return self.planner.want(key_of(obj), self.selector.target(member, labels))
+    def intent(self, obj, member="edge", **labels):
+        return self.planner.intent(key_of(obj), self.selector.target(member, labels))
 
     def copied(self, member="edge", **labels):
         """The names of the objects that the member gets."""
         target = self.selector.target(member, labels)
-        wants = {key: self.planner.want(key, target) for key in self._sources}
-        return {key.name for key, want in wants.items() if isinstance(want, Desired)}
+        wants = {key: self.planner.intent(key, target) for key in self._sources}
+        return {key.name for key, intent in wants.items() if isinstance(intent, Desired)}
 
     def source(self, key, version=None):
         self.require(key.kind, key.namespace)

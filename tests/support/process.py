@@ -12,6 +12,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from syncer.sandbox.binaries import cache_folder
+from tests.support.forked import Forked
 from tests.support.objects import unique
 from tests.support.waiting import TIMEOUT, eventually
 
@@ -27,13 +28,19 @@ def clean_environment(home):
 
 
 class Process:
-    def __init__(self, arguments, folder, *, env=None, stdin="", metrics_port=None):
+    def __init__(self, arguments, folder, *, env=None, stdin="", metrics_port=None, fork=False):
         self.name = unique("syncer")
         self.argv = [sys.executable, "-m", "syncer", *map(str, arguments)]
         self.metrics_port = metrics_port
         self._in, self._out, self._err = (folder / f"{self.name}.{s}" for s in ("in", "out", "err"))
         self._in.write_text(stdin)
         environment = clean_environment(folder) | {k: str(v) for k, v in (env or {}).items()}
+        if fork:
+            self._out.touch()
+            self._err.touch()
+            streams = self._in, self._out, self._err
+            self.popen = Forked(self.argv[3:], streams, environment, folder)
+            return
         with self._in.open() as given, self._out.open("w") as out, self._err.open("w") as err:
             self.popen = subprocess.Popen(
                 self.argv, stdin=given, stdout=out, stderr=err, env=environment, cwd=folder

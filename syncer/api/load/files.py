@@ -7,24 +7,23 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from syncer.api.load.findings import ConfigError, ConfigFinding, format_field
+from syncer.api.load import validate
 from syncer.api.load.text import DocumentError, read_bytes
-from syncer.api.load.validate import MODELS, parse_typed, suspect_kinds
-from syncer.api.load.yaml import Document, FieldPath, read_file
+from syncer.api.load.yaml import Document, FieldPath, read_documents
 from syncer.api.member import MemberCluster
 from syncer.api.objects import dig
 from syncer.api.policy import ClusterSyncPolicy
 
 SUFFIXES = (".yaml", ".yml", ".json")
-_LISTS = ("List", *(f"{kind}List" for kind in MODELS))
-_NOTHING = f"holds no {' or '.join(MODELS)}"
+_LISTS = ("List", *(f"{kind}List" for kind in validate.MODELS))
+_NOTHING = f"holds no {' or '.join(validate.MODELS)}"
 
 
 @dataclass(frozen=True)
 class Config:
     policies: tuple[ClusterSyncPolicy, ...]
     members: tuple[MemberCluster, ...]
-    warnings: tuple[ConfigFinding, ...] = ()
+    warnings: tuple[validate.ConfigFinding, ...] = ()
 
 
 @dataclass
@@ -32,8 +31,8 @@ class _Loaded:
     resources: list[ClusterSyncPolicy | MemberCluster] = field(default_factory=list)
     # `file:line` by kind and name.
     origins: dict[tuple[str, str], str] = field(default_factory=dict)
-    errors: list[ConfigFinding] = field(default_factory=list)
-    warnings: list[ConfigFinding] = field(default_factory=list)
+    errors: list[validate.ConfigFinding] = field(default_factory=list)
+    warnings: list[validate.ConfigFinding] = field(default_factory=list)
 
 
 def load_config(paths: Sequence[Path]) -> Config:
@@ -44,21 +43,21 @@ def load_config(paths: Sequence[Path]) -> Config:
             files = _files(path)
         except OSError as error:
             loaded.errors.append(
-                ConfigFinding(str(path), 0, "", f"cannot be read: {error.strerror}")
+                validate.ConfigFinding(str(path), 0, "", f"cannot be read: {error.strerror}")
             )
             continue
         if not files:
             cause = f"has no {', '.join(SUFFIXES)} file; subfolders are not read"
-            loaded.warnings.append(ConfigFinding(str(path), 0, "", cause))
+            loaded.warnings.append(validate.ConfigFinding(str(path), 0, "", cause))
         for file in files:
             if (real := os.path.realpath(file)) not in seen:
                 seen.add(real)
                 _load_file(file, loaded, in_folder=file != path)
     if paths and not loaded.resources and not loaded.errors:
         # Also what a file looks like while an editor rewrites it.
-        loaded.errors += [ConfigFinding(str(path), 0, "", _NOTHING) for path in paths]
+        loaded.errors += [validate.ConfigFinding(str(path), 0, "", _NOTHING) for path in paths]
     if loaded.errors:
-        raise ConfigError(sorted(loaded.errors), sorted(loaded.warnings))
+        raise validate.ConfigError(sorted(loaded.errors), sorted(loaded.warnings))
     return Config(
         policies=tuple(each for each in loaded.resources if isinstance(each, ClusterSyncPolicy)),
         members=tuple(each for each in loaded.resources if isinstance(each, MemberCluster)),
@@ -100,9 +99,9 @@ def _files(path: Path) -> list[Path]:
 
 def _load_file(file: Path, loaded: _Loaded, *, in_folder: bool) -> None:
     try:
-        documents = read_file(file)
+        documents = read_documents(read_bytes(file), str(file))
     except DocumentError as error:
-        loaded.errors.append(ConfigFinding(str(file), error.line, "", error.cause))
+        loaded.errors.append(validate.ConfigFinding(str(file), error.line, "", error.cause))
         return
     for document in documents:
         if not (in_folder and _is_companion(document.value)):
@@ -130,16 +129,18 @@ def _objects(value: Any, at: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
 
 
 def _load_object(obj: Any, document: Document, at: FieldPath, file: Path, loaded: _Loaded) -> None:
-    def finding(path: FieldPath, message: str) -> ConfigFinding:
-        return ConfigFinding(str(file), document.line_of((*at, *path)), format_field(path), message)
+    def finding(path: FieldPath, message: str) -> validate.ConfigFinding:
+        return validate.ConfigFinding(
+            str(file), document.line_of((*at, *path)), validate.format_field(path), message
+        )
 
     kind, name = dig(obj, "kind"), dig(obj, "metadata", "name")
     if kind == "MemberCluster":
         _anchor_kubeconfig(dig(obj, "spec", "kubeconfig"), file)
     elif kind == "ClusterSyncPolicy":
-        loaded.warnings += [finding(*fault) for fault in suspect_kinds(obj)]
-    resource, faults = parse_typed(obj, document, at)
-    if kind in tuple(MODELS) and isinstance(name, str):
+        loaded.warnings += [finding(*fault) for fault in validate.suspect_kinds(obj)]
+    resource, faults = validate.parse_typed(obj, document, at)
+    if kind in tuple(validate.MODELS) and isinstance(name, str):
         if first := loaded.origins.get((kind, name)):
             faults.append((("metadata", "name"), f"the {kind} at {first} has this name too"))
         loaded.origins.setdefault((kind, name), f"{file}:{document.line_of(at)}")

@@ -36,15 +36,13 @@ def read_bytes(path: Path) -> bytes:
 def read_limited(path: Path) -> bytes:
     """`read_bytes`, raising OSError. A pipe, as in `<(command)`, gives every reader the same."""
     found = path.stat()
-    return _read(path) if stat.S_ISREG(found.st_mode) else _drained(path.absolute(), found.st_ino)
+    return (_read if stat.S_ISREG(found.st_mode) else _read_once)(path.absolute(), found.st_ino)
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path, inode: int) -> bytes:
     with path.open("rb") as file:
         return file.read(MAX_BYTES + 1)
 
 
-@functools.cache
-def _drained(path: Path, inode: int) -> bytes:
-    """Kept for the life of the process, which cannot read a pipe a second time."""
-    return _read(path)
+# Kept by path and inode for the life of the process, which cannot read a pipe a second time.
+_read_once = functools.cache(_read)

@@ -8,28 +8,30 @@ expanded. No message quotes the text, which may be a credential.
 import base64
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import yaml
 from yaml.composer import Composer
 from yaml.reader import ReaderError
 
-from syncer.api.load.text import MAX_BYTES, DocumentError, decode, read_bytes
+from syncer.api.load.text import MAX_BYTES, DocumentError, decode
 from syncer.api.scalars import doubt, resolve
 
 MAX_VALUES = 500_000
 MAX_DEPTH = 100
 
 FieldPath = Sequence[str | int]
+# The node at which an entry of a map or list starts, and its value.
+_Entry = tuple[yaml.Node, yaml.Node]
 
 _TAG = "tag:yaml.org,2002:"
 _TEXT, _BINARY, _UNQUOTED, _LITERAL = f"{_TAG}str", f"{_TAG}binary", "unquoted", "JSON literal"
 _TYPED = {_LITERAL, *(f"{_TAG}{name}" for name in ("bool", "int", "float", "null"))}
 _TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
-_UNKNOWN_TAG = "unsupported YAML tag; put quotes around text that starts with '!'"
+_SCALAR_TAGS = {None, _TEXT, _BINARY, *_TYPED} - {_LITERAL}
+_COLLECTION_TAGS = {None, f"{_TAG}map", f"{_TAG}seq"}
 _JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(?=(\s*+:)?)')
 _BLANK = re.compile(r"[ \t\n]*+")
 _QUOTED = re.compile(r""""[^"\\]*"|'[^']*'|(^|\s)#.*""")
@@ -47,7 +49,7 @@ _HINTS = (
 
 
 class Unquoted(str):
-    """A number or a boolean as it was typed, such as `012345` or `no`."""
+    """A number, a boolean or a null as it was typed, such as `012345` or `no`."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +61,7 @@ class Document:
     _lines_before: int
 
     def as_typed(self) -> Any:
-        """`value`, with an `Unquoted` for each number and boolean."""
+        """`value`, with an `Unquoted` for each scalar that is not text."""
         return _plain(self._root, as_typed=True)
 
     def line_of(self, path: FieldPath) -> int:
@@ -74,10 +76,6 @@ class Document:
             yield from _doubts(nodes[-1], path)
 
 
-def read_file(path: Path) -> list[Document]:
-    return read_documents(read_bytes(path), str(path))
-
-
 def read_documents(data: bytes, origin: str) -> list[Document]:
     """The documents that are not empty, in order."""
     if len(data) > MAX_BYTES:
@@ -86,12 +84,12 @@ def read_documents(data: bytes, origin: str) -> list[Document]:
         # Files joined with `cat` keep a byte order mark each.
         text = re.sub("(?m)^\ufeff+", "", decode(data))
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
         cause = f"not valid {error.encoding.upper()}; save the file as UTF-8"
         raise DocumentError(origin, line, cause) from None
 
     json_values, documents, spent = _split_json(text), [], _Size()
-    for lines_before, source in json_values or [(0, text)]:
+    for lines_before, source in [(0, text)] if json_values is None else json_values:
         loader = _Loader(source, spent, _LITERAL if json_values else _UNQUOTED)
         try:
             documents += [Document(_plain(root), root, lines_before) for root in loader.roots()]
@@ -100,16 +98,16 @@ def read_documents(data: bytes, origin: str) -> list[Document]:
     return [document for document in documents if document.value is not None]
 
 
-def _split_json(text: str) -> list[tuple[int, str]]:
+def _split_json(text: str) -> list[tuple[int, str]] | None:
     """If it is JSON objects or arrays, as jq prints them: each as YAML, and the lines before it."""
     decoder, values, end, lines = json.JSONDecoder(parse_int=len), [], 0, 0
     while (blank := _BLANK.match(text, end)) and (start := blank.end()) < len(text):
         try:
             _, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
-            return []
+            return None
         if text[start] not in "{[":
-            return []
+            return None
         source = text[blank.start() : end].replace("\t", " ")
         values.append((lines, _JSON_STRING.sub(_as_yaml, source)))
         lines += source.count("\n")
@@ -180,6 +178,9 @@ class _Loader(Composer, yaml.CSafeLoader):
             self._spend(size, line)
         else:
             is_scalar = isinstance(event, yaml.ScalarEvent)
+            if event.tag not in (_SCALAR_TAGS if is_scalar else _COLLECTION_TAGS):
+                cause = "unsupported YAML tag; put quotes around text that starts with '!'"
+                raise _LineError(line, cause)
             size = _Size(1, len(event.value)) if is_scalar else _Size(1, height=1)
             self._spend(size, line)
             self.anchors.clear()  # PyYAML would refuse an anchor that is given a second time.
@@ -208,27 +209,22 @@ class _Loader(Composer, yaml.CSafeLoader):
 
 def _checked(node: yaml.Node | None) -> yaml.Node:
     assert node is not None
-    if not isinstance(node, yaml.ScalarNode):
-        if node.tag not in (f"{_TAG}map", f"{_TAG}seq"):
-            raise _LineError(_line(node), _UNKNOWN_TAG)
-        if isinstance(node, yaml.MappingNode):
-            node.value = _merged(node.value)
+    if isinstance(node, yaml.MappingNode):
+        node.value = _merged(node.value)
     elif node.tag == _BINARY:
         try:
             node.value = base64.b64decode(node.value).decode()
         except ValueError:
             raise _LineError(_line(node), "a !!binary value is not text in base64") from None
-    elif node.tag not in (_TEXT, _UNQUOTED, *_TYPED):
-        raise _LineError(_line(node), _UNKNOWN_TAG)
     elif node.tag in _TYPED and isinstance(resolve(node.value), str):
         cause = "not a value that Kubernetes can hold; if it is text, quote it"
         raise _LineError(_line(node), cause)
     return node
 
 
-def _merged(entries: list[tuple[yaml.Node, yaml.Node]]) -> list[tuple[yaml.Node, yaml.Node]]:
-    """A mapping's own entries, each key once, and then those that `<<` adds."""
-    own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+def _merged(entries: list[_Entry]) -> dict[str, _Entry]:
+    """By key: a mapping's own entries, each given once, and then those that `<<` adds."""
+    own: dict[str, _Entry] = {}
     inherited = []
     for key, value in entries:
         line, unquoted = _line(key), key.tag == _UNQUOTED
@@ -240,7 +236,7 @@ def _merged(entries: list[tuple[yaml.Node, yaml.Node]]) -> list[tuple[yaml.Node,
             for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                 if not isinstance(source, yaml.MappingNode):
                     raise _LineError(line, "'<<' takes a map or a list of maps")
-                inherited += source.value
+                inherited += source.value.values()
         elif key.value in own:
             raise _LineError(
                 line,
@@ -251,7 +247,7 @@ def _merged(entries: list[tuple[yaml.Node, yaml.Node]]) -> list[tuple[yaml.Node,
             own[key.value] = key, value
     for key, value in inherited:
         own.setdefault(key.value, (key, value))
-    return list(own.values())
+    return own
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _LineError:
@@ -261,7 +257,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _LineError:
     if "nesting depth" in (error.problem or ""):
         return _LineError(numbers[0], _TOO_DEEP)
     if "Unicode character escape" in (error.problem or ""):
-        return _LineError(numbers[0], "a \\u escape is half of a surrogate pair; complete it")
+        return _LineError(numbers[0], "an escape is no character, or half of a surrogate pair")
     # libyaml's messages are fixed phrases, which quote nothing.
     cause = f"not valid YAML or JSON ({error.problem})"
     # A parser often trips a line or two after the mistake.
@@ -276,34 +272,34 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> _LineError:
 
 def _plain(node: yaml.Node, *, as_typed: bool = False) -> Any:
     if isinstance(node, yaml.MappingNode):
-        return {key.value: _plain(value, as_typed=as_typed) for key, value in node.value}
+        return {key: _plain(value, as_typed=as_typed) for key, (_, value) in node.value.items()}
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, as_typed=as_typed) for item in node.value]
     value = node.value if node.tag in (_TEXT, _BINARY) else resolve(node.value)
-    return Unquoted(node.value) if as_typed and isinstance(value, int | float) else value
+    return Unquoted(node.value) if as_typed and not isinstance(value, str) else value
 
 
-def _children(node: yaml.Node) -> dict[str | int, tuple[yaml.Node, yaml.Node]]:
-    """By key or index: the node at which the entry starts, and its value."""
-    if isinstance(node, yaml.MappingNode):
-        return {key.value: (key, value) for key, value in node.value}
-    items = node.value if isinstance(node, yaml.SequenceNode) else ()
-    return {index: (item, item) for index, item in enumerate(items)}
-
-
-def _along(node: yaml.Node, path: FieldPath) -> Iterator[tuple[yaml.Node, yaml.Node]]:
+def _along(node: yaml.Node, path: FieldPath) -> Iterator[_Entry]:
     """The entries on a path, for as far as it exists."""
     for step in path:
-        if (entry := _children(node).get(step)) is None:
+        if step not in _steps(node):
             return
-        yield entry
-        node = entry[1]
+        entry = node.value[step]
+        start, node = entry if isinstance(node, yaml.MappingNode) else (entry, entry)
+        yield start, node
+
+
+def _steps(node: yaml.Node) -> Collection[str | int]:
+    if isinstance(node, yaml.MappingNode):
+        return dict.keys(node.value)
+    return range(len(node.value) if isinstance(node, yaml.SequenceNode) else 0)
 
 
 def _doubts(node: yaml.Node, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     if node.tag == _UNQUOTED and (reason := doubt(node.value)):
         yield path, reason
-    for step, (_, child) in _children(node).items():
+    for step in _steps(node):
+        ((_, child),) = _along(node, [step])
         yield from _doubts(child, (*path, step))
 
 

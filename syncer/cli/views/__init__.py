@@ -1,1 +1,1 @@
-"""How each result looks on a terminal. Values in, text out: nothing here reaches a cluster."""
+"""How each result looks on a terminal, and the question before a removal."""

@@ -9,9 +9,13 @@ from rich.text import Text
 
 from syncer.cli.terminal import Terminal, indented, text
 from syncer.cli.views.problems import problems_view
-from syncer.controller.survey.differences import Action, Change, Differences
+from syncer.commands.diff import Change, ChangeAction, Differences
 
-_ACTION_STYLES = {Action.CREATE: "green", Action.DELETE: "red", Action.UPDATE: "yellow"}
+_ACTION_STYLES = {
+    ChangeAction.CREATE: "green",
+    ChangeAction.DELETE: "red",
+    ChangeAction.UPDATE: "yellow",
+}
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -20,7 +24,7 @@ def show_differences(out: Terminal, errors: Terminal, found: Differences) -> Non
     for member, group in groupby(found.changes, key=lambda change: change.member):
         changes = list(group)
         actions = Counter(change.action for change in changes)
-        tally = ", ".join(f"{actions[each]} to {each}" for each in Action if actions[each])
+        tally = ", ".join(f"{actions[each]} to {each}" for each in ChangeAction if actions[each])
         if member != found.changes[0].member:
             out.line()
         out.show(text(f"=== {member}: {tally}", "bold"))
@@ -36,7 +40,7 @@ def show_differences(out: Terminal, errors: Terminal, found: Differences) -> Non
 def _show_change(out: Terminal, change: Change, same_as: str | None) -> None:
     style = "bold " + _ACTION_STYLES.get(change.action, "magenta")
     remark = f" (as on {same_as})" if same_as else ""
-    if change.action in (Action.HOLD, Action.LEAVE):
+    if change.action in (ChangeAction.HOLD, ChangeAction.LEAVE):
         remark = f" ({change.reason}){remark}"
     out.line()
     out.show(text(change.action, style) + text(f" {change.object}", "bold") + text(remark))
@@ -48,7 +52,7 @@ def _show_change(out: Terminal, change: Change, same_as: str | None) -> None:
 
 def _hunks(change: Change) -> Iterator[Text]:
     name = f"{change.member}/{change.object}"
-    yield text("--- /dev/null" if change.action is Action.CREATE else f"--- {name}", "bold")
-    yield text("+++ /dev/null" if change.action is Action.DELETE else f"+++ {name}", "bold")
+    yield text("--- /dev/null" if change.action is ChangeAction.CREATE else f"--- {name}", "bold")
+    yield text("+++ /dev/null" if change.action is ChangeAction.DELETE else f"+++ {name}", "bold")
     for line in change.diff.split("\n"):
         yield text(line, _LINE_STYLES.get(line[0], ""))

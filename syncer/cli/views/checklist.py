@@ -7,7 +7,7 @@ from rich.table import Table
 
 from syncer.api.scalars import dump_yaml
 from syncer.cli.terminal import indented, text
-from syncer.controller.survey.checkup import ClusterChecks
+from syncer.commands.check import ClusterChecks
 from syncer.telemetry.text import printable
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
@@ -22,11 +22,8 @@ def checklist_view(clusters: Sequence[ClusterChecks]) -> RenderableType:
         grid.add_column(overflow="fold")
         for check in cluster.checks:
             grid.add_row(text(check.result, _STYLES[check.result]), check.name, check.message)
-        parts += [
-            "",
-            text(cluster.name, "bold") + text(f" {cluster.server}", "dim"),
-            indented(grid),
-        ]
+        heading = text(cluster.name, "bold") + text(f" {cluster.server}", "dim")
+        parts += ["", heading, indented(grid)]
     return Group(*parts[1:])
 
 

@@ -8,13 +8,18 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from syncer.api.states import State, severity
 from syncer.cli.terminal import text
-from syncer.cli.views.problems import problems_view, severity, style_of
-from syncer.controller.survey.overview import Overview, Row
-from syncer.plan.states import State
+from syncer.cli.views.problems import problems_view, style_of
+from syncer.commands.status import Overview, StatusRow
 
 MOST_ROWS = 8
 MOST_PROBLEMS = 10
+_RUNNING = {
+    True: ". It is running.",
+    False: "; it has stopped since.",
+    None: ". No Lease shows whether it is running.",
+}
 _NO_ROWS = "No policy has a member. Apply a ClusterSyncPolicy; add members with `syncer join`."
 
 
@@ -32,17 +37,10 @@ def overview_view(overview: Overview, *, full: bool) -> RenderableType:
 def _origin(overview: Overview) -> str:
     if overview.source == "preview":
         return "As the clusters stand, compared from here."
-    return (
-        "As the controller reports"
-        + {
-            True: ". It is running.",
-            False: "; it has stopped since.",
-            None: ". No Lease shows whether it is running.",
-        }[overview.running]
-    )
+    return "As the controller reports" + _RUNNING[overview.running]
 
 
-def _table(rows: Sequence[Row], full: bool) -> Table:
+def _table(rows: Sequence[StatusRow], full: bool) -> Table:
     table = Table(box=None, pad_edge=False)
     table.add_column("POLICY", overflow="fold")
     table.add_column("MEMBER", overflow="fold")
@@ -56,11 +54,11 @@ def _table(rows: Sequence[Row], full: bool) -> Table:
     return table
 
 
-def _badness(row: Row) -> tuple[bool, int, int]:
+def _badness(row: StatusRow) -> tuple[bool, int, int]:
     return not row.down, -row.amiss, -row.unhealthy
 
 
-def _folded(rows: list[Row], full: bool) -> Iterator[list[Row]]:
+def _folded(rows: list[StatusRow], full: bool) -> Iterator[list[StatusRow]]:
     if full or len(rows) <= MOST_ROWS:
         yield from ([row] for row in rows)
         return
@@ -69,7 +67,7 @@ def _folded(rows: list[Row], full: bool) -> Iterator[list[Row]]:
     yield from filter(None, (troubled[MOST_ROWS:], rows[len(troubled) :]))
 
 
-def _cells(rows: list[Row]) -> tuple[Text, Text, Text]:
+def _cells(rows: list[StatusRow]) -> tuple[Text, Text, Text]:
     states = sum((Counter(row.states) for row in rows), Counter[str]())
     healthy, unhealthy = sum(row.healthy for row in rows), sum(row.unhealthy for row in rows)
     down = [row.down for row in rows if row.down]

@@ -1,27 +1,21 @@
 """Shows a plan of removals, asks, and reports how it went: for `prune`, `release` and `unjoin`."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from itertools import count, groupby
 from typing import Any
 
 from syncer.cli.output import confirm, console, counted, emit, progress
 from syncer.cli.terminal import Terminal, text
-from syncer.controller.fleet.steps import Action, Plan, Result, Step
+from syncer.commands.steps import Action, CopyStep, Plan, Removals, Result
 
 _STYLES = {Action.DELETE: "red", Action.RELEASE: "yellow", Action.KEEP: "dim"}
 
 
-async def review(
-    plan: Plan,
-    carry_out: Callable[[Callable[[], None]], Awaitable[None]],
-    *,
-    verb: str,
-    yes: bool,
-    dry_run: bool,
-    output: str | None,
+async def ask_and_remove(
+    work: Removals, verb: str, *, yes: bool, dry_run: bool, output: str | None
 ) -> bool:
     """Whether all is well: nothing was declined, skipped or out of reach."""
+    plan = work.plan
     # With -o, stdout is for the data alone.
     out, due = console(stderr=bool(output)), bool(plan.removals or plan.guards)
     if not output or (due and not yes and not dry_run):
@@ -35,7 +29,7 @@ async def review(
     elif agreed := await confirm(f"{_sentence(intended(plan))}?", yes):
         done, total = count(1), len(plan.removals)
         with progress("Starting") as say:
-            await carry_out(lambda: say(f"{next(done)} of {counted(total, 'copy', 'copies')}"))
+            await work.carry_out(lambda: say(f"{next(done)} of {counted(total, 'copy', 'copies')}"))
         show_notes(Plan(problems=plan.problems[known:]))
         outcome = achieved(plan)
     else:
@@ -51,7 +45,7 @@ async def review(
 def show_plan(out: Terminal, plan: Plan) -> None:
     """Every copy, since what is shown is what goes. Those that share a reason are one group."""
 
-    def group_of(step: Step) -> tuple[str, str, bool, str]:
+    def group_of(step: CopyStep) -> tuple[str, str, bool, str]:
         return step.member, step.policy, step.action is Action.KEEP, step.reason
 
     for (member, policy, _, reason), group in groupby(sorted(plan.steps, key=group_of), group_of):
@@ -111,10 +105,7 @@ def as_data(plan: Plan, *, dry_run: bool) -> dict[str, Any]:
             }
             for step in plan.steps
         ],
-        "guards": [
-            {"member": g.member, "owner": g.owner, "policy": g.policy, "result": g.result.value}
-            for g in plan.guards
-        ],
+        "guards": plan.guards,
         "problems": [{"cluster": name, "message": message} for name, message in plan.problems],
         "warnings": plan.warnings,
     }

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
+from syncer.api.states import State, severity
 from syncer.cli.terminal import indented, text
-from syncer.controller.survey.findings import Finding
-from syncer.plan.states import State
+from syncer.commands.dry_run import Finding
 
 _NAMED = 3
-_WORST_FIRST = ("", State.FAILED, State.CONFLICT, State.CONTESTED, State.HELD, State.DRIFTED)
 _STYLES = {State.SYNCED: "green", State.SUSPENDED: "cyan"} | dict.fromkeys(
     (State.PENDING, State.DRIFTED, State.HELD), "yellow"
 )
@@ -17,11 +16,6 @@ _STYLES = {State.SYNCED: "green", State.SUSPENDED: "cyan"} | dict.fromkeys(
 
 def style_of(state: str) -> str:
     return next((style for each, style in _STYLES.items() if each == state), "red")
-
-
-def severity(state: str) -> int:
-    """Sorts the worst first."""
-    return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)
 
 
 def some_of(names: Sequence[str], most: int | None = _NAMED) -> str:

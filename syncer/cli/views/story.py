@@ -9,7 +9,7 @@ from rich.text import Text
 
 from syncer.cli.terminal import indented, text
 from syncer.cli.views.problems import style_of
-from syncer.controller.survey.explanation import Explanation, LastChange, OnMember
+from syncer.commands.explain import Explanation, LastChange, OnMember
 
 _Fact = tuple[str, str | Text]
 
@@ -19,9 +19,8 @@ def story_view(story: Explanation) -> RenderableType:
     alike: dict[str, list[OnMember]] = {}
     for member in story.members:
         manager = member.last_change and member.last_change.manager
-        alike.setdefault(repr((replace(member, name="", last_change=None), manager)), []).append(
-            member
-        )
+        story_of = repr((replace(member, name="", last_change=None), manager))
+        alike.setdefault(story_of, []).append(member)
     for members in alike.values():
         latest = max(members, key=lambda each: each.last_change.time if each.last_change else "")
         names = ", ".join(member.name for member in members)

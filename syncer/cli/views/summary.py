@@ -9,24 +9,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from syncer.api.states import State
+from syncer.cli.views.problems import style_of
 from syncer.controller.run import Summary
-from syncer.controller.settling import Reports
-from syncer.plan.states import State
+from syncer.status.report import Report
 from syncer.telemetry.text import printable
-
-STYLES = {
-    State.SYNCED: "green",
-    State.PENDING: "yellow",
-    State.SUSPENDED: "cyan",
-    State.DRIFTED: "yellow",
-    State.HELD: "yellow",
-}
 
 
 @contextmanager
-def showing_progress() -> Iterator[Callable[[Reports], None]]:
+def showing_progress() -> Iterator[Callable[[Report], None]]:
     if not sys.stderr.isatty():
-        yield lambda reports: None
+        yield lambda report: None
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -34,8 +27,8 @@ def showing_progress() -> Iterator[Callable[[Reports], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=None)
 
-        def show(reports: Reports) -> None:
-            states = sum((policy.states for policy in reports.values()), Counter[State]())
+        def show(report: Report) -> None:
+            states = report.states
             done = states.total() - states[State.PENDING]
             progress.update(task, total=states.total() or None, completed=done)
 
@@ -45,9 +38,9 @@ def showing_progress() -> Iterator[Callable[[Reports], None]]:
 def print_summary(summary: Summary) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
     members: dict[str, Counter[State]] = {}
-    for policy in summary.reports.values():
-        for name, share in policy.members.items():
-            members.setdefault(name, Counter()).update(share.states)
+    for policy in summary.report.policies.values():
+        for name, counts in policy.members.items():
+            members.setdefault(name, Counter()).update(counts.states)
     if members:
         console.print(_table(members, summary))
     for line in dict.fromkeys(_problems(summary)):
@@ -61,30 +54,28 @@ def _table(members: dict[str, Counter[State]], summary: Summary) -> Table:
     for title in ("COPIES", *(state.upper() for state in shown), "WRITES"):
         table.add_column(title, justify="right")
     for name, states in sorted(members.items()):
-        counts = [
-            Text(str(states[state]), STYLES.get(state, "red") if states[state] else "dim")
-            for state in shown
+        cells = [
+            Text(str(states[state]), style_of(state) if states[state] else "dim") for state in shown
         ]
-        writes = str(summary.writes.get(name, 0))
-        table.add_row(Text(printable(name)), str(states.total()), *counts, writes)
+        writes = str(summary.report.members[name].writes)
+        table.add_row(Text(printable(name)), str(states.total()), *cells, writes)
     return table
 
 
 def _problems(summary: Summary) -> Iterator[str]:
-    if not summary.reports:
+    if not summary.report.policies:
         yield "The host has no policy. Apply one, or select something with -n or --config."
     if not summary.in_time:
         yield "Time ran out with work still to do. Give a longer --timeout."
-    for policy in summary.reports.values():
+    for policy in summary.report.policies.values():
         yield from (f"policy {policy.name}: {problem.message}" for problem in policy.problems)
         if policy.unlisted:
             yield f"policy {policy.name}: the host has not listed {', '.join(policy.unlisted)}."
         if policy.selects_nothing and not policy.problems:
             yield f"policy {policy.name} selects nothing. {policy.why_nothing}"
-        for name, share in policy.members.items():
-            yield from (problem.message for problem in (share.down, share.unguarded) if problem)
-            for key, status in share.troubled:
+        for name, counts in policy.members.items():
+            yield from (problem.message for problem in (counts.down, counts.unguarded) if problem)
+            for key, status in counts.troubled:
                 yield f"{name}: {key} is {status.state} ({status.reason}): {status.message}"
-            amiss = sum(count for state, count in share.states.items() if not state.good)
-            if share.troubled and (more := amiss - len(share.troubled)):
+            if counts.troubled and (more := counts.amiss - len(counts.troubled)):
                 yield f"{name}: and {more} more of policy {policy.name}."

@@ -18,8 +18,8 @@ import orjson
 
 from syncer.api.objects import Obj
 from syncer.errors import InputError
-from syncer.kube.auth.models import Entry, ExecConfig, Extended, Server
-from syncer.kube.auth.tokens import IssuedCredential, clean_token
+from syncer.kube.auth.credentials import IssuedCredential, clean_token
+from syncer.kube.auth.models import Entry, ExecConfig, Named, Server
 from syncer.kube.errors import one_line
 
 TIMEOUT = 30.0
@@ -129,11 +129,13 @@ async def _kill(process: asyncio.subprocess.Process) -> None:
 
 
 def _cluster_info(cluster: Entry, authority: str) -> Obj:
-    unread = {"certificate_authority", "certificate_authority_data"}
-    info = cluster.read(Server).model_dump(by_alias=True, exclude=unread, exclude_defaults=True)
+    server = cluster.read(Server)
+    unread = {"certificate_authority", "certificate_authority_data", "extensions"}
+    info = server.model_dump(by_alias=True, exclude=unread, exclude_defaults=True)
     if authority:
         info["certificate-authority-data"] = base64.b64encode(authority.encode()).decode()
-    for extension in cluster.read(Extended).extensions:
+    for index in range(len(server.extensions) if isinstance(server.extensions, list) else 0):
+        extension = cluster.child("extensions", index).read(Named)
         if extension.name == "client.authentication.k8s.io/exec":
             info["config"] = extension.extension
     return info

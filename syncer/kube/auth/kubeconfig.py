@@ -8,17 +8,33 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from kubernetes_asyncio.client import Configuration
 from kubernetes_asyncio.config import ConfigException
 from kubernetes_asyncio.config.incluster_config import InClusterConfigLoader
+from yarl import URL
 
+from syncer.api.load.text import decode
 from syncer.api.load.yaml import read_documents
+from syncer.api.objects import Obj
 from syncer.errors import InputError
-from syncer.kube.auth.credentials import Credentials
-from syncer.kube.auth.files import Files
-from syncer.kube.auth.models import Context, Entry, Kubeconfig, Named
-from syncer.kube.auth.profile import Profile
+from syncer.kube.auth.credentials import Credentials, Files, Issuer, Profile, clean_token
+from syncer.kube.auth.exec import ExecPlugin
+from syncer.kube.auth.models import (
+    BasicLogin,
+    Context,
+    Entry,
+    Impersonation,
+    Kubeconfig,
+    Login,
+    Named,
+    Section,
+    Server,
+)
+from syncer.kube.auth.oidc import Oidc
+from syncer.kube.auth.proxies import is_socks, proxy_for
+from syncer.kube.auth.tls import Tls
 from syncer.kube.errors import one_line
 
 _SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -38,7 +54,7 @@ def from_files(cluster: str, path: Path | None, context: str | None) -> Credenti
         config = _read(paths, files, optional=path is None)
         # Pinned, so that a later `kubectl config use-context` does not redirect a running process.
         context = context or config.current()
-        return Profile.parse(*config.select(context), files)
+        return _profile(*config.select(context), files)
 
     return _credentials(cluster, load)
 
@@ -51,9 +67,9 @@ def from_secret(
         config.add(data, config.origin, Path.cwd())
         server, user = config.select(context or config.current())
         if not trusted:
-            _refuse_unsafe(server, _UNSAFE_CLUSTER)
-            _refuse_unsafe(user, _UNSAFE_USER)
-        return Profile.parse(server, user, files)
+            _refuse_unsafe(server, Server, _UNSAFE_CLUSTER)
+            _refuse_unsafe(user, Login, _UNSAFE_USER)
+        return _profile(server, user, files)
 
     return _credentials(cluster, load)
 
@@ -159,9 +175,10 @@ def _read(paths: list[Path], files: Files, *, optional: bool) -> _Config:
     return config
 
 
-def _refuse_unsafe(entry: Entry, names: Iterable[str]) -> None:
+def _refuse_unsafe(entry: Entry, model: type[Section], names: Iterable[str]) -> None:
+    given = entry.read(model).model_dump(by_alias=True)
     for name in names:
-        if entry.child(name).value:
+        if given[name]:
             raise entry.error(
                 name,
                 "would let a Secret run a command or read a local file. Put the token or the"
@@ -179,14 +196,15 @@ def _service_account(files: Files) -> Profile:
     port = {"KUBERNETES_SERVICE_PORT": os.environ.get("KUBERNETES_SERVICE_PORT") or "443"}
     try:
         InClusterConfigLoader(token, authority, environ=os.environ | port).load_and_set(loaded)
-    except (ConfigException, OSError, ValueError):
+    except (ConfigException, OSError, ValueError) as error:
+        cause = "A file is not UTF-8." if isinstance(error, ValueError) else error
         raise InputError(
-            f"there is no kubeconfig, and no readable service account token and ca.crt in {folder}."
+            f"there is no kubeconfig, and the service account in {folder} cannot be used. {cause}"
             " Give a kubeconfig with --host-kubeconfig, or set automountServiceAccountToken."
         ) from None
     # By path, so that a new token or authority is noticed within a second.
     cluster = Entry({"server": loaded.host, "certificate-authority": authority}, where, folder)
-    return Profile.parse(cluster, Entry({"tokenFile": token}, where, folder), files)
+    return _profile(cluster, Entry({"tokenFile": token}, where, folder), files)
 
 
 def _credentials(cluster: str, load: Callable[[Files], Profile]) -> Credentials:
@@ -194,3 +212,97 @@ def _credentials(cluster: str, load: Callable[[Files], Profile]) -> Credentials:
         return Credentials(cluster, load)
     except InputError as error:
         raise InputError(f"{cluster}: {error}") from None
+
+
+def _profile(cluster: Entry, user: Entry, files: Files) -> Profile:
+    """One context, checked, and with every file that it names read."""
+    server = cluster.read(Server)
+    url = _url(cluster, server.server.strip())
+    # As kubectl does, send no credential in the clear.
+    login = user.read(Login) if url.scheme == "https" else Login()
+    tls, static = _tls(cluster, server, user, login, files), _static(user, login, url, files)
+    issuer: Issuer | None = None
+    if login.auth_provider:
+        issuer = Oidc.parse(user.child("auth-provider"), files)
+    elif login.exec and not (static or tls.certificate):  # kubectl's precedence.
+        issuer = ExecPlugin.parse(user.child("exec"), cluster, tls.authority)
+    proxy = proxy_for(url, server.proxy_url, os.environ)
+    encoding = "identity" if server.disable_compression else "gzip"
+    return Profile(
+        server=str(url.with_user(None).with_query(None).with_fragment(None)).rstrip("/"),
+        server_name=server.tls_server_name or None,
+        proxy=proxy,
+        tls=replace(tls, server_name=server.tls_server_name) if is_socks(proxy) else tls,
+        login=static,
+        issuer=issuer,
+        headers=(("Accept-Encoding", encoding), *_impersonation(user)),
+    )
+
+
+def _url(cluster: Entry, text: str) -> URL:
+    try:
+        url = URL(text if "://" in text else f"https://{text}")
+        (url.raw_host or "").encode("idna")
+    except ValueError:
+        url = URL()
+    # An "@" further on means a password with an unescaped "/", which must not be printed.
+    if url.scheme not in ("http", "https") or not url.host or " " in text or "@" in url.path:
+        raise cluster.error("server", "is not a server's URL. Write it as https://HOST:PORT.")
+    return url
+
+
+def _tls(cluster: Entry, server: Server, user: Entry, login: Login, files: Files) -> Tls:
+    def certificate(entry: Entry, name: str, path: str, inline: str) -> str:
+        # A file that is being rewritten is empty for a moment. That does not mean "none".
+        if not (pem := entry.pem(name, path, inline, files)) and path:
+            raise entry.error(name, "names an empty file. Put the PEM certificate in it.")
+        return pem
+
+    trusted = server.certificate_authority, server.certificate_authority_data
+    authority = certificate(cluster, "certificate-authority", *trusted)
+    if authority and server.insecure_skip_tls_verify:
+        raise cluster.error(
+            "insecure-skip-tls-verify", "contradicts the certificate authority. Remove one of them."
+        )
+    ours = login.client_certificate, login.client_certificate_data
+    return Tls(
+        authority,
+        certificate(user, "client-certificate", *ours),
+        user.pem("client-key", login.client_key, login.client_key_data, files),
+        server.insecure_skip_tls_verify,
+    )
+
+
+def _static(user: Entry, login: Login, server: URL, files: Files) -> Obj:
+    """The credential that needs no issuer, if there is one."""
+    if login.token_file:
+        path = user.folder / login.token_file
+        token = clean_token(decode(files.read(path, "tokenFile"), "replace"), f"tokenFile {path}")
+        if not token:
+            raise InputError(f"tokenFile {path} is empty. Put the token in it.")
+        return {"token": token}
+    if token := clean_token(login.token, user.where("token")):
+        return {"token": token}
+    if server.scheme != "https":
+        return {}
+    if (basic := user.read(BasicLogin)).username:
+        return basic.model_dump()
+    if server.user and not login.exec:
+        return {"username": server.user, "password": server.password or ""}
+    return {}
+
+
+def _impersonation(user: Entry) -> list[tuple[str, str]]:
+    given = user.read(Impersonation)
+    headers = [("Impersonate-Group", group) for group in given.as_groups]
+    if given.as_uid:
+        headers.append(("Impersonate-Uid", given.as_uid))
+    for name, values in given.as_user_extra.items():
+        headers += [(f"Impersonate-Extra-{quote(name, safe='')}", each) for each in values]
+    if given.as_:
+        headers.append(("Impersonate-User", given.as_))
+    elif headers:
+        raise user.error("as", "is missing. Name the user to impersonate.")
+    if not all(value.isprintable() for _, value in headers):
+        raise user.error("as", "or one of the `as-` fields has a control character. Remove it.")
+    return headers

@@ -17,7 +17,7 @@ from syncer.api.load.yaml import Document, FieldPath, Unquoted
 from syncer.api.objects import dig
 from syncer.api.scalars import resolve
 from syncer.errors import InputError
-from syncer.kube.auth.files import Files
+from syncer.kube.auth.credentials import Files
 from syncer.kube.errors import one_line
 
 _ADVICE = {
@@ -39,6 +39,7 @@ def _resolved(value: Any) -> Any:
 
 
 Flag = Annotated[bool, BeforeValidator(_resolved)]
+Anything = Annotated[Any, BeforeValidator(_resolved)]
 Required = Annotated[str, Field(min_length=1)]
 
 
@@ -59,13 +60,17 @@ class Section(BaseModel):
     @classmethod
     def _given(cls, data: Any) -> Any:
         if not isinstance(data, dict):
-            return {} if data is None else data
+            return {} if _is_null(data) else data
         # kubectl ignores `Proxy-URL` or `token-file`, and so connects in a way nobody meant.
         typed = {_letters(name): name for name in data}
         for name in (field.alias or "" for field in cls.model_fields.values()):
             if name not in data and _letters(name) in typed:
                 raise _Misspelled(typed[_letters(name)], name)
-        return {name: value for name, value in data.items() if value is not None}
+        return {name: value for name, value in data.items() if not _is_null(value)}
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or (isinstance(value, Unquoted) and resolve(value) is None)
 
 
 def _letters(name: str) -> str:
@@ -73,10 +78,10 @@ def _letters(name: str) -> str:
 
 
 class Named(Section):
+    """An entry of a list, or an auth-provider."""
+
     name: str = ""
-    cluster: Any = None
-    user: Any = None
-    context: Any = None
+    extension: Anything = None
 
 
 class Kubeconfig(Section):
@@ -92,11 +97,6 @@ class Context(Section):
     user: str = ""
 
 
-class Extension(Section):
-    name: str = ""
-    extension: Annotated[Any, BeforeValidator(_resolved)] = None
-
-
 class Server(Section):
     server: Required
     tls_server_name: str = ""
@@ -105,33 +105,34 @@ class Server(Section):
     certificate_authority_data: str = ""
     proxy_url: str = ""
     disable_compression: Flag = False
-
-
-class Extended(Section):
-    """The part of a cluster that only an exec plugin reads."""
-
-    extensions: list[Extension] = []
+    # Checked only if an exec plugin reads them.
+    extensions: Anything = None
 
 
 class Impersonation(Section):
     as_: str = ""
     as_uid: str = ""
     as_groups: list[str] = []
-    as_user_extra: dict[str, list[str] | None] = {}
+    as_user_extra: dict[
+        str, Annotated[list[str], BeforeValidator(lambda v: [] if _is_null(v) else v)]
+    ] = {}
 
 
 class Login(Section):
     token: str = ""
     token_file: str = Field(default="", alias="tokenFile")
-    username: str = ""
-    password: str = ""
     client_certificate: str = ""
     client_certificate_data: str = ""
     client_key: str = ""
     client_key_data: str = ""
     # Checked only if they are used.
-    exec: Any = None
-    auth_provider: Any = None
+    exec: Anything = None
+    auth_provider: Anything = None
+
+
+class BasicLogin(Section):
+    username: str = ""
+    password: str = ""
 
 
 class Variable(Section):
@@ -149,10 +150,6 @@ class ExecConfig(Section):
     install_hint: str = ""
     interactive_mode: str = ""
     provide_cluster_info: Flag = False
-
-
-class AuthProvider(Section):
-    name: Required
 
 
 class OidcConfig(Section):

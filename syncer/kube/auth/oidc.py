@@ -14,10 +14,9 @@ from kubernetes_asyncio.config import ConfigException
 from kubernetes_asyncio.config.openid import OpenIDRequestor
 
 from syncer.errors import InputError
-from syncer.kube.auth.files import Files
-from syncer.kube.auth.models import AuthProvider, Entry, OidcConfig
+from syncer.kube.auth.credentials import Files, IssuedCredential, clean_token, token_expiry
+from syncer.kube.auth.models import Entry, Named, OidcConfig
 from syncer.kube.auth.tls import Tls
-from syncer.kube.auth.tokens import IssuedCredential, clean_token, token_expiry
 
 _TIMEOUT = 30.0
 _FIX = "Log in again, and check `idp-issuer-url` and `idp-certificate-authority`."
@@ -35,7 +34,7 @@ class Oidc:
 
     @classmethod
     def parse(cls, provider: Entry, files: Files) -> Self:
-        if provider.read(AuthProvider).name != "oidc":
+        if provider.read(Named).name != "oidc":
             raise provider.error(
                 "name", "must be oidc: kubectl has dropped the others. Use an exec plugin."
             )

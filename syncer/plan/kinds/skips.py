@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from syncer.api import marks
 from syncer.api.names import matches_pattern
 from syncer.api.objects import Key, Obj, annotations_of, dig, labels_of
-from syncer.plan.kinds import runs, storage
+from syncer.plan.kinds import storage
 from syncer.plan.kinds.local import OPENSHIFT_PULL_SECRET_REFERENCE, TOKEN_SECRET
 from syncer.plan.managed_fields import by_control_plane
 
@@ -132,18 +132,6 @@ def volume(key: Key, obj: Obj) -> Skip | None:
     if "pv.kubernetes.io/provisioned-by" in annotations_of(obj):
         return Skip("it was provisioned for a claim on the host")
     return RETIRED if storage.volume(obj).retired else None
-
-
-def job(key: Key, obj: Obj) -> Skip | None:
-    return _if_finished(runs.job(obj))
-
-
-def pod(key: Key, obj: Obj) -> Skip | None:
-    return _if_finished(runs.pod(obj))
-
-
-def _if_finished(run: runs.Run | None) -> Skip | None:
-    return FINISHED if run and run.finished else None
 
 
 def rbac(key: Key, obj: Obj) -> Skip | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 from syncer.api import marks
+from syncer.api.catalog import Catalog, Resource
 from syncer.api.objects import Key, Obj, dig
 from syncer.plan.kinds import health, local, made, references, runs, skips, storage
 from syncer.plan.kinds.health import HealthRule
@@ -277,7 +278,6 @@ TABLE: dict[str, Row] = {
     "ReplicationController": _workload(Row(health=health.replica_set)),
     "Job.batch": _workload(
         Row(
-            skip=skips.job,
             local_if=local.job,
             # The member would delete the finished copy, and we would run it again.
             stripped=(("spec", "ttlSecondsAfterFinished"),),
@@ -289,7 +289,6 @@ TABLE: dict[str, Row] = {
     POD: Row(
         Rank.WORKLOAD,
         workload=True,
-        skip=skips.pod,
         children=(
             CLAIM,
             "ResourceClaim.resource.k8s.io",
@@ -339,6 +338,11 @@ REFERRERS = tuple(kind for kind, each in TABLE.items() if each.refers_to and not
 
 def row(kind: str) -> Row:
     return TABLE.get(kind, _DEFAULT)
+
+
+def copyable(catalog: Catalog) -> list[Resource]:
+    """The kinds of which a cluster can hold copies."""
+    return [each for each in catalog.resources() if each.syncable and not row(each.id).never]
 
 
 def run_of(kind: str, obj: Obj) -> runs.Run | None:

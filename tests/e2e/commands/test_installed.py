@@ -128,3 +128,30 @@ def test_a_watch_follows_the_controller_until_ctrl_c(module_cli, module_world, c
     watch.signal(signal.SIGINT)
     assert watch.wait(130).stderr == ""
     assert "\x1b" not in watch.stdout
+
+
+def test_the_rights_that_check_prints_are_all_that_the_controller_uses(
+    module_cli, module_world, hub, flags
+):
+    account = f"system:serviceaccount:{SYSTEM}:cluster-syncer"
+    for kind, namespace in (("ClusterRoleBinding", None), ("RoleBinding", "")):
+        for binding in hub.list(kind, namespace, labels="app.kubernetes.io/name=cluster-syncer"):
+            hub.delete(kind, binding["metadata"]["name"], binding["metadata"].get("namespace"))
+
+    def printed():
+        objects = list(yaml.safe_load_all(module_cli("check", *flags, "--rbac", "host").stdout))
+        assert all(name in str(objects) for name in ("leases", "events", "/status", "configmaps"))
+        return objects
+
+    for obj in eventually(printed):
+        hub.create(obj)
+    eventually(lambda: module_cli("check", *flags))
+    audit = hub.cluster.audit_log()
+
+    as_account = "--host-kubeconfig", hub.kubeconfig_for(account, ())
+    controller = module_cli.spawn("run", "--leader-elect", *as_account)
+    generation = hub.patch(POLICY, "shop", {"spec": {"priority": 7}})["metadata"]["generation"]
+    eventually(lambda: hub.get(POLICY, "shop")["status"]["observedGeneration"], equals=generation)
+    eventually(lambda: audit.writes(user=account, resource="events"))
+    controller.stop()
+    assert audit.requests(user=account, code=403) == []

@@ -10,10 +10,11 @@ import pytest
 import yaml
 
 from syncer.api import marks
-from syncer.api.schema.crds import crds
-from syncer.controller.fleet import credential, parts
-from syncer.controller.fleet.account import Account, Scope
+from syncer.api.crds import crds
+from syncer.commands.account import Account, Scope, install_account
+from syncer.commands.registration import obtain_token
 from syncer.sandbox.serving import free_port
+from tests.e2e.kinds.local_cases import ingress
 from tests.e2e.kinds.samples import database, job, owned_claim
 from tests.support.guards import wait_guarded
 from tests.support.host_client import connected
@@ -217,10 +218,25 @@ def test_narrowed_rights_are_enough_and_follow_each_join(
     assert member.find("cm", "menu") is None and member.find("cm", "theirs")
 
 
+def test_narrowed_rights_are_enough_to_remove_a_followed_secret(
+    world, hub, member, namespace, installed, syncer
+):
+    syncer("join", "edge", *as_admin(member), "-n", namespace, "--kinds", "ingress,secret")
+    hub.create(secret("certificate"))
+    door = ingress("door")
+    hub.create(door | {"spec": door["spec"] | {"tls": [{"secretName": "certificate"}]}})
+    hub.create(policy(namespace, ["Ingress"], followReferences=["Secret"]))
+    world.start(**installed).wait_copies(Synced=2)
+
+    hub.patch("Ingress", "door", {"spec": {"tls": None}})
+
+    eventually(lambda: member.find("Secret", "certificate"), equals=None)
+
+
 async def test_unjoin_leaves_what_join_did_not_make(hub, member, syncer):
     neighbour = Account(unique("host"))
     async with connected(member.syncer_kubeconfig) as client:
-        await parts.install(client, neighbour, list(neighbour.parts(Scope((), (), True))))
+        await install_account(client, neighbour, list(neighbour.parts(Scope((), (), True))))
     member.created.append(("Namespace", neighbour.name))
     theirs = made_for(neighbour, member)
     syncer("join", "edge", *as_admin(member))
@@ -282,7 +298,7 @@ def test_the_host_is_never_treated_as_a_member(hub, syncer):
 async def test_without_a_token_controller_the_token_is_requested(hub):
     account = Account(unique("host"))
     async with connected(hub.syncer_kubeconfig) as client:
-        await parts.install(client, account, list(account.parts(Scope((), (), True))))
-        token = await credential.obtain_token(client, account, patience=0.2)
+        await install_account(client, account, list(account.parts(Scope((), (), True))))
+        token = await obtain_token(client, account, patience=0.2)
     review = hub.request("POST", hub.path("TokenReview"), {"spec": {"token": token.value}})
     assert token.expires and review["status"]["user"]["username"] == account.user

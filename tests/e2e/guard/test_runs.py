@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from syncer.api import marks
-from syncer.guard.lifting import GUARD_RULES
+from syncer.commands.rbac import TO_GUARD, as_rules
 from syncer.sandbox import pki
 from tests.support.guards import (
     KINDS,
@@ -47,7 +47,9 @@ def test_runs_and_owners_lift_only_their_own(world, host, member, namespace):
         assert guarded_policies(member, world.owner) == set()
         assert refuses_edit(member, "cm", "c")
 
-        [command] = re.findall("^kubectl delete .*", (ROOT / "docs/guard.md").read_text(), re.M)
+        [command] = re.findall(
+            "^kubectl delete .*", (ROOT / "docs/guide/guard.md").read_text(), re.M
+        )
         member.kubectl(*shlex.split(f"{command}={second}")[1:])
         assert guard_objects(member, second) == []
         wait_guarded(member, "cm", "c", False)
@@ -93,7 +95,7 @@ def test_a_member_without_the_rights_syncs_and_says_why(world, host, member, nam
     eventually(lambda: run.metric("syncer_unguarded"), equals=1)
     world.settle(run)
 
-    for rule in GUARD_RULES:
+    for rule in as_rules(TO_GUARD):
         member.grant(rule["verbs"], rule["resources"], rule["apiGroups"])
     wait_guarded(member, "cm", "menu")
     eventually(lambda: run.metric("syncer_unguarded"), equals=0)

@@ -7,7 +7,7 @@ changes on a member was changed by the syncer or by the test.
 import pytest
 
 from syncer.api import marks
-from syncer.api.schema.crds import crds
+from syncer.api.crds import crds
 from tests.e2e.upgrade import fleet, snapshot
 from tests.support.guards import guard_objects, refusal, refuses_edit, refuses_scale, wait_guarded
 from tests.support.installation import POLICY, SYSTEM

@@ -7,8 +7,7 @@ import yaml
 from click.testing import CliRunner
 
 from syncer.api.load.files import fingerprint, load_config
-from syncer.api.load.findings import ConfigError
-from syncer.api.load.validate import parse_policy
+from syncer.api.load.validate import ConfigError, parse_policy
 from syncer.cli.validate import command
 from tests.support.resource_samples import EVERY_FIELD, member_with
 

@@ -5,11 +5,10 @@ import jsonschema
 import pytest
 import yaml
 
+from syncer.api.crds import crd_files, crds, editor_schema, schema_file
 from syncer.api.filters import MemberFilter
-from syncer.api.load.findings import ConfigError
-from syncer.api.load.validate import LAST_APPLIED, parse_member, parse_policy
+from syncer.api.load.validate import LAST_APPLIED, ConfigError, parse_member, parse_policy
 from syncer.api.policy import FOLLOWABLE
-from syncer.api.schema.crds import crd_files, crds, editor_schema, schema_file
 from tests.support.resource_samples import (
     ACCEPTED,
     EVERY_FIELD,
@@ -113,8 +112,7 @@ def test_the_generated_files_are_fresh():
     }
     fresh = shipped == crd_files() and (ROOT / "config/schema.json").read_text() == schema_file()
     assert fresh, (
-        "run: python -m syncer.api.schema.crds manifests/chart/files/crds"
-        " --schema config/schema.json"
+        "run: python -m syncer.api.crds manifests/chart/files/crds --schema config/schema.json"
     )
 
 

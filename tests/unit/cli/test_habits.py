@@ -13,8 +13,8 @@ from docs.generate_commands import PAGE, commands, page
 from syncer import __version__
 from syncer.api.load.files import load_config
 from syncer.cli.main import syncer
-from syncer.controller.options import Options
-from syncer.controller.preview import speaks_for_installed
+from syncer.commands.dry_run import speaks_for_installed
+from syncer.inputs.options import Options
 from tests.support.objects import policy
 from tests.support.output_formats import documented
 from tests.support.process import clean_environment

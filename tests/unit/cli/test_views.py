@@ -11,11 +11,10 @@ from syncer.cli.terminal import Terminal
 from syncer.cli.views.checklist import checklist_view
 from syncer.cli.views.overview import overview_view
 from syncer.cli.views.story import story_view
-from syncer.controller.survey.checks import Check
-from syncer.controller.survey.checkup import ClusterChecks
-from syncer.controller.survey.explanation import Explanation, LastChange, OnMember
-from syncer.controller.survey.findings import Finding
-from syncer.controller.survey.overview import Overview, Row
+from syncer.commands.check import Check, ClusterChecks
+from syncer.commands.dry_run import Finding
+from syncer.commands.explain import Explanation, LastChange, OnMember
+from syncer.commands.status import Overview, StatusRow
 from syncer.errors import InputError
 
 FOREIGN = "[red]a[/]:warning:\x1b[2J\x9b\r\n\u202e"
@@ -31,9 +30,9 @@ def shown(view, **settings):
 def fleet():
     """100 members: 3 down, 30 with one conflict, the rest in order."""
     names = [f"store-{number:03}.eu-west.example.com" for number in range(100)]
-    rows = [Row("shop", name, {"Synced": 40}, healthy=5) for name in names[:67]]
-    rows += [Row("shop", name, {"Synced": 39, "Conflict": 1}, 4, 1) for name in names[67:97]]
-    rows += [Row("shop", name, {}, down="Unreachable") for name in names[97:]]
+    rows = [StatusRow("shop", name, {"Synced": 40}, healthy=5) for name in names[:67]]
+    rows += [StatusRow("shop", name, {"Synced": 39, "Conflict": 1}, 4, 1) for name in names[67:97]]
+    rows += [StatusRow("shop", name, {}, down="Unreachable") for name in names[97:]]
     fix = "the member has its own object of this name. Remove it there, or set onConflict: Adopt."
     problems = [
         Finding("NotOurs", fix, "shop", n, "Secret/shop/tls", "Conflict") for n in names[67:97]
@@ -73,7 +72,9 @@ def test_colour_is_for_terminals_that_want_it(settings, coloured):
 def test_foreign_text_stays_text_in_every_view():
     f = FOREIGN
     member = OnMember(f, True, f, "Failed", f, f, local=(f,), last_change=LastChange(f, f))
-    overview = Overview("preview", None, False, [Row(f, f, {}, down=f)], [Finding(f, f, f, f, f)])
+    overview = Overview(
+        "preview", None, False, [StatusRow(f, f, {}, down=f)], [Finding(f, f, f, f, f)]
+    )
     for view, times in (
         (overview_view(overview, full=False), 7),
         (story_view(Explanation(f, True, None, f, [], [f], [f], [member])), 11),

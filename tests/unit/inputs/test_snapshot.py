@@ -5,8 +5,8 @@ import pytest
 from syncer.api.catalog import Catalog
 from syncer.api.load.validate import parse_member
 from syncer.api.model import Metadata
+from syncer.api.states import Problem
 from syncer.inputs.snapshot import MemberSetup, Refusal, Snapshot
-from syncer.plan.states import Problem
 from tests.support.objects import API_VERSION, build
 from tests.support.planning import CATALOG, shop_policy
 

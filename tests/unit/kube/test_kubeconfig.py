@@ -216,3 +216,15 @@ assert library.config.kube_config.ApiClient is library.client.ApiClient
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"token": "t", "Username": "unused", "exec": False, "auth-provider": None},
+        {"token": "t", "as": "me", "as-groups": [None], "as-user-extra": {"scope": None}},
+    ],
+)
+async def test_what_is_not_used_or_is_left_blank_does_no_harm(user):
+    text = kubeconfig(SERVER, user).replace("clusters:", "clusters:\n- {name: old, User: x}", 1)
+    assert await authorization(from_secret("edge", text.encode())) == "Bearer t"

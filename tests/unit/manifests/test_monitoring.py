@@ -15,7 +15,7 @@ from manifests.render import CHART
 from syncer.telemetry.metrics import Metrics
 
 CASES = Path(__file__).with_name("alert_cases.yaml")
-MANUAL = CHART.parents[1] / "docs" / "monitoring.md"
+MANUAL = CHART.parents[1] / "docs/guide/monitoring.md"
 RULES = yaml.safe_load((CHART / "files" / "alerts.yaml").read_text())["groups"][0]["rules"]
 DASHBOARD = json.loads((CHART / "files" / "dashboard.json").read_text())
 TARGETS = [target for panel in DASHBOARD["panels"] for target in panel["targets"]]

@@ -7,6 +7,7 @@ import pytest
 from syncer.api import marks
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.objects import Key, kind_of
+from syncer.api.states import State
 from syncer.plan.copy import read_copy
 from syncer.plan.kinds import skips
 from syncer.plan.kinds.storage import claim as read_claim
@@ -14,7 +15,6 @@ from syncer.plan.kinds.storage import volume as read_volume
 from syncer.plan.kinds.table import local_paths
 from syncer.plan.planner import Blocked
 from syncer.plan.source import portable, read_source, skip_of
-from syncer.plan.states import State
 from tests.e2e.kinds.samples import RBAC, claim, having, job, pod, volume
 from tests.support.objects import build, configmap, deployment, secret, service
 from tests.support.planning import CATALOG, Plan, key_of, shop_policy
@@ -82,7 +82,7 @@ def test_with_no_evidence_a_load_balancers_id_stays():
 def test_what_a_controller_wrote_back_is_local_in_any_kind(entries, travels):
     obj = build("example.com/v1", "Widget", "widget", {"annotations": {"x": "1"}})
     obj = managed(obj, ("author", SPEC), *entries)
-    want = Plan([obj], shop_policy(["Widget"])).want(obj)
+    want = Plan([obj], shop_policy(["Widget"])).intent(obj)
     assert ("x" in want.to_create()["metadata"]["annotations"]) is travels
     assert (("metadata", "annotations", "x") in want.local) is not travels
 
@@ -265,20 +265,20 @@ def test_only_the_secret_that_a_service_asks_for_is_its_child(stage):
     secrets = secret("tls", **owned), secret("other", **owned), secret("twin", annotations=origin)
     plan = Plan([web, *secrets], shop_policy(["Service", "Secret"]))
     assert plan.copied() == {"web", "other", "twin"}
-    assert isinstance(Plan(secrets, shop_policy(["Service", "Secret"])).want(secrets[0]), Blocked)
+    assert isinstance(Plan(secrets, shop_policy(["Service", "Secret"])).intent(secrets[0]), Blocked)
 
 
 @pytest.mark.parametrize(("manager", "created"), [("anything", False), ("kubectl-create", True)])
 def test_what_only_looks_like_a_serving_secret_keeps_its_copy_but_gets_no_new_one(manager, created):
     key = secret("tls", **owned_by(serving(), controller=False)) | {"type": "kubernetes.io/tls"}
     plan = Plan([serving(), managed(key, (manager, OWNING))], shop_policy(["Service", "Secret"]))
-    assert plan.want(key).recipe.creates is created
+    assert plan.intent(key).recipe.creates is created
 
 
 def test_an_account_that_may_have_lost_its_binding_waits_while_its_namespace_goes():
     builder, policy = build("v1", "ServiceAccount", "builder"), shop_policy(["ServiceAccount"])
     going = build("v1", "Namespace", "shop", {"deletionTimestamp": "2026-01-01T00:00:00Z"})
-    assert isinstance(Plan([builder, going], policy).want(builder), Blocked)
+    assert isinstance(Plan([builder, going], policy).intent(builder), Blocked)
     assert Plan([builder, build("v1", "Namespace", "shop")], policy).copied() == {"builder"}
 
 
@@ -291,7 +291,7 @@ def test_an_owner_that_does_not_control_counts_if_another_made_the_child(manager
     objects = [managed(WIDGET, ("user", SPEC)), child]
     assert ("child" in Plan(objects, shop_policy(["Widget", "Secret"])).copied()) is travels
     assert Plan(objects, shop_policy(["Secret"])).copied() == {"child"}
-    orphaned = Plan([child], shop_policy(["Widget", "Secret"])).want(child)
+    orphaned = Plan([child], shop_policy(["Widget", "Secret"])).intent(child)
     assert isinstance(orphaned, Blocked) is (manager != "kubectl-create")
 
 
@@ -300,8 +300,8 @@ def test_a_child_travels_to_a_member_that_does_not_serve_its_parent():
     child = managed(secret("child", **metadata), ("operator", OWNING))
     plan = Plan([WIDGET, child], shop_policy(["Widget", "Secret"]))
     target, plain = plan.selector.target("edge", {}), Catalog({"Secret": CATALOG.kinds["Secret"]})
-    assert plan.planner.want(key_of(child), target).releases
-    assert plan.planner.want(key_of(child), replace(target, catalog=plain)).recipe.creates
+    assert plan.planner.intent(key_of(child), target).releases
+    assert plan.planner.intent(key_of(child), replace(target, catalog=plain)).recipe.creates
 
 
 @pytest.mark.parametrize(
@@ -310,7 +310,7 @@ def test_a_child_travels_to_a_member_that_does_not_serve_its_parent():
 )
 def test_zero_is_the_members_only_if_its_autoscaler_can_choose_it(minimum, host, member, written):
     web, scaler = deployment("web", host), having(autoscaler("hpa", "web"), minReplicas=minimum)
-    want = Plan([web, scaler], shop_policy(["Deployment", "HorizontalPodAutoscaler"])).want(web)
+    want = Plan([web, scaler], shop_policy(["Deployment", "HorizontalPodAutoscaler"])).intent(web)
     live = having(want.to_create(), replicas=member)
     live["metadata"] |= {"uid": "1", "resourceVersion": "1"}
     copy = read_copy(live, want.recipe.resource, want.local)
@@ -324,8 +324,8 @@ def test_a_switch_may_have_any_letter_case(value):
     on = value.lower() == "true"
     menu = configmap("menu", annotations={marks.SUSPEND: value, marks.ALLOW_DELETE: value})
     plan = Plan([menu, configmap("other", annotations={marks.SKIP: value})], shop_policy())
-    carried = plan.want(menu).to_create()["metadata"]["annotations"]
-    assert plan.want(menu).suspended is on
+    carried = plan.intent(menu).to_create()["metadata"]["annotations"]
+    assert plan.intent(menu).suspended is on
     assert carried.get(marks.SUSPEND) == carried.get(marks.ALLOW_DELETE) == ("true" if on else None)
     assert ("other" in plan.copied()) is not on
 
@@ -334,21 +334,21 @@ def test_a_switch_may_have_any_letter_case(value):
 @pytest.mark.parametrize("value", ["yes", "1", ""])
 def test_any_other_value_fails_the_copy(switch, value):
     menu = configmap("menu", annotations={switch: value})
-    want = Plan([menu], shop_policy()).want(menu)
+    want = Plan([menu], shop_policy()).intent(menu)
     assert (want.policy, want.status.state) == ("test", State.FAILED)
     assert switch in want.status.message
 
 
 def test_a_skip_beside_an_unclear_annotation_removes_nothing():
     menu = configmap("menu", annotations={marks.SKIP: "True", marks.SUSPEND: "yes"})
-    assert marks.SUSPEND in Plan([menu], shop_policy()).want(menu).status.message
+    assert marks.SUSPEND in Plan([menu], shop_policy()).intent(menu).status.message
 
 
 @pytest.mark.parametrize("switch", marks.SWITCHES)
 def test_what_an_unclear_source_refers_to_is_neither_sent_nor_removed(switch):
     app, menu = mounting("app", "menu", annotations={switch: "yes"}), configmap("menu")
     plan = Plan([app, menu], shop_policy(["Deployment"], followReferences=["*"]))
-    assert isinstance(plan.want(menu), Blocked)
+    assert isinstance(plan.intent(menu), Blocked)
 
 
 @pytest.mark.parametrize(

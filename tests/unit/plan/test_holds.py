@@ -6,8 +6,8 @@ import pytest
 from syncer.api.catalog import Catalog, Resource
 from syncer.api.policy import ClusterSyncPolicy
 from syncer.plan.delete_limits import Batch, reason_to_hold
-from syncer.plan.deletion import Cascade, Deletion
 from syncer.plan.holds import new_hold, read_hold
+from syncer.plan.host_deletion import Cascade, Deletion
 from syncer.plan.policy import compile_policy
 from tests.support.objects import policy
 
@@ -104,3 +104,8 @@ def test_the_mark_is_a_stored_format():
 )
 def test_a_damaged_mark_still_holds_and_lends_us_none_of_its_text(mark):
     assert read_hold(mark).reason == "UnseenRemoval"
+
+
+def test_a_mark_with_no_reason_holds_but_says_nothing_more():
+    hold = read_hold('{"reason": null, "since": "2026-01-01T00:00:00Z", "cascade": "Orphan"}')
+    assert (hold.reason, hold.deletion) == ("UnseenRemoval", None)

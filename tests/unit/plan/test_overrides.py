@@ -3,16 +3,16 @@
 import pytest
 
 from syncer.api import marks
+from syncer.api.states import State
 from syncer.plan import overrides
 from syncer.plan.overrides import rewrite_image
-from syncer.plan.states import State
-from syncer.sync.shelf import Shelf
+from syncer.sync.host.cache import SourceStore
 from tests.support.objects import build, configmap, deployment, secret
 from tests.support.planning import Plan, key_of, shop_policy
 
 
 def wanted(obj, *edits, **labels):
-    return Plan([obj], shop_policy(["*"], overrides=list(edits))).want(obj, **labels)
+    return Plan([obj], shop_policy(["*"], overrides=list(edits))).intent(obj, **labels)
 
 
 def step(op, path, **fields):
@@ -121,11 +121,11 @@ def test_a_source_too_deep_to_read_fails_instead_of_vanishing():
     for _ in range(300):
         spec = {"a": spec}
     flat = build("example.com/v1", "Widget", "deep")
-    shelf = Shelf("v1", lambda *change: None, lambda *deletion: None)
-    shelf.store(key_of(flat), flat | {"spec": spec}, live=True)
+    sources = SourceStore("v1", lambda *change: None, lambda *deletion: None)
+    sources.store(key_of(flat), flat | {"spec": spec}, live=True)
     plan = Plan([], shop_policy(["Widget"]))
-    plan.source = lambda key: shelf.get(key)
-    assert "nested over 250 levels" in plan.want(flat).status.message
+    plan.source = lambda key: sources.get(key)
+    assert "nested over 250 levels" in plan.intent(flat).status.message
 
 
 def test_overrides_are_resolved_once_per_member_and_equal_ones_share_a_rendering(monkeypatch):
@@ -137,7 +137,7 @@ def test_overrides_are_resolved_once_per_member_and_equal_ones_share_a_rendering
     )
     targets = [plan.selector.target(n, {"r": r}) for n, r in zip("abc", "xxy", strict=True)]
     for obj in objects:
-        a, b, c = (plan.planner.want(key_of(obj), target) for target in targets)
+        a, b, c = (plan.planner.intent(key_of(obj), target) for target in targets)
         assert a is b and a.hash != c.hash
     assert len(calls) == len(targets)
-    assert plan.want(objects[0], "a", r="relabelled").to_create()["data"]["r"] == "relabelled"
+    assert plan.intent(objects[0], "a", r="relabelled").to_create()["data"]["r"] == "relabelled"

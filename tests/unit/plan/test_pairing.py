@@ -39,22 +39,22 @@ def plan(objects, *kinds):
     ],
 )
 def test_the_binders_choice_travels_only_with_its_claim(objects, kinds, reserved):
-    want = plan(objects, *kinds).want(disk())
+    want = plan(objects, *kinds).intent(disk())
     assert ("claimRef" in want.to_create()["spec"]) is reserved
     assert (("spec", "claimRef") in want.local) is not reserved
 
 
 @pytest.mark.parametrize("phase", ["Released", "Failed"])
 def test_a_retired_volume_gets_no_new_copy_even_by_name(phase):
-    want = plan([disk(phase), data("2")], "PersistentVolumeClaim").want(disk())
+    want = plan([disk(phase), data("2")], "PersistentVolumeClaim").intent(disk())
     assert not want.recipe.creates
     assert ("spec", "claimRef") in want.local
 
 
 def test_a_volume_that_is_about_to_be_released_is_not_for_a_later_claim_of_that_name():
     later = plan([disk(), data("2")], "PersistentVolumeClaim")
-    assert isinstance(later.want(disk()), Blocked)
-    assert later.want(data()).recipe.volume is None
+    assert isinstance(later.intent(disk()), Blocked)
+    assert later.intent(data()).recipe.volume is None
 
 
 @pytest.mark.parametrize("has_controllers", [True, False])
@@ -62,5 +62,5 @@ def test_a_claim_waits_for_the_choice_between_new_volumes_only_if_one_will_come(
     asking = claim("data", storageClassName="")
     objects = [volume("disk", ""), volume("spare", ""), asking]
     objects += [build("v1", "ServiceAccount", "default")] * has_controllers
-    want = plan(objects, "PersistentVolumeClaim").want(asking)
+    want = plan(objects, "PersistentVolumeClaim").intent(asking)
     assert isinstance(want, Blocked) is has_controllers

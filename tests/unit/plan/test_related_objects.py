@@ -3,8 +3,8 @@
 import pytest
 
 from syncer.api import marks
+from syncer.api.states import Reason
 from syncer.plan.paths import Unless
-from syncer.plan.planner import WAITING_FOR_HOST
 from tests.support.objects import build, configmap, deployment, secret
 from tests.support.planning import Plan, shop_policy
 from tests.support.relations import (
@@ -64,8 +64,8 @@ def test_exclude_skip_and_the_kind_rules_win_over_a_reference():
 
 def test_an_object_is_not_unreferenced_until_every_referrer_is_listed():
     menu, policy = configmap("menu"), shop_policy(["Deployment"], followReferences=["ConfigMap"])
-    waiting = Plan([menu], policy, unlisted=["Deployment.apps"]).want(menu)
-    assert waiting.status.reason == WAITING_FOR_HOST
+    waiting = Plan([menu], policy, unlisted=["Deployment.apps"]).intent(menu)
+    assert waiting.status.reason == Reason.WAITING_FOR_HOST
 
 
 def test_one_sure_referrer_is_enough():
@@ -82,7 +82,7 @@ def test_an_owned_object_is_copied_only_where_its_owner_is_not():
     plan = Plan([WIDGET, gear, child, grandchild], shop_policy(["Secret"]), owners)
     assert plan.copied("plain") == {"child", "grand"}
     assert plan.copied("operated") == {"widget"}
-    assert plan.want(child, "operated").releases
+    assert plan.intent(child, "operated").releases
 
 
 def test_what_a_built_in_workload_makes_is_never_copied():
@@ -93,7 +93,7 @@ def test_what_a_built_in_workload_makes_is_never_copied():
 
 def test_a_missing_owner_is_reported_under_the_policy_that_waits_for_it():
     child = secret("child", **owned_by(WIDGET))
-    want = Plan([child], shop_policy(["Secret"])).want(child)
+    want = Plan([child], shop_policy(["Secret"])).intent(child)
     assert want.policy == "test"
     assert "its owner Widget.example.com/widget is not on the host" in want.status.message
 
@@ -108,6 +108,8 @@ def test_replicas_are_the_members_only_where_the_autoscaler_goes():
     web, other = deployment("web"), deployment("other")
     scalers = shop_policy(["HorizontalPodAutoscaler"], "scalers", members={"names": ["big"]})
     plan = Plan([web, other, autoscaler("hpa", "web")], shop_policy(["Deployment"]), scalers)
-    assert plan.want(web, "big").recipe.kept == (("spec", Unless("replicas", 0, changeable=True)),)
-    assert plan.want(web, "big").to_create()["spec"]["replicas"] == 1
-    assert plan.want(web, "small").recipe.kept == plan.want(other, "big").recipe.kept == ()
+    assert plan.intent(web, "big").recipe.kept == (
+        ("spec", Unless("replicas", 0, changeable=True)),
+    )
+    assert plan.intent(web, "big").to_create()["spec"]["replicas"] == 1
+    assert plan.intent(web, "small").recipe.kept == plan.intent(other, "big").recipe.kept == ()

@@ -36,7 +36,7 @@ def rendered(obj, patch):
         overrides=[{"mergePatch": {"spec": patch}}],
         keepOnMember=[{"resources": [{"kinds": ["*"]}], "paths": ["/spec/a", "/spec/b/*/c"]}],
     )
-    return Plan([obj], policy).want(obj)
+    return Plan([obj], policy).intent(obj)
 
 
 @seed(1)

@@ -3,7 +3,7 @@
 import pytest
 
 from syncer.api import marks
-from syncer.plan.planner import WAITING_FOR_HOST
+from syncer.api.states import Reason
 from syncer.plan.policy import compile_policy
 from syncer.plan.selection import GONE
 from tests.support.objects import build, configmap, namespace_object, secret
@@ -95,17 +95,17 @@ def test_a_copy_is_never_a_source_and_skip_is_obeyed():
 def test_priority_then_name_decides_among_those_that_select(first, winner):
     menu = configmap("menu")
     plan = Plan([menu], shop_policy(name="b"), shop_policy(name="a", **first))
-    assert plan.want(menu).policy.name == winner
+    assert plan.intent(menu).policy.name == winner
 
 
 def test_not_knowing_is_never_a_no():
     menu = configmap("menu")
-    assert Plan([], shop_policy()).want(menu) is GONE
-    waiting = Plan([], shop_policy(), unlisted=["ConfigMap"]).want(menu)
-    assert waiting.status.reason == WAITING_FOR_HOST
+    assert Plan([], shop_policy()).intent(menu) is GONE
+    waiting = Plan([], shop_policy(), unlisted=["ConfigMap"]).intent(menu)
+    assert waiting.status.reason == Reason.WAITING_FOR_HOST
     by_label = shop_policy(name="a", resources=[{"kinds": ["*"], "namespaceSelector": GOLD}])
-    waiting = Plan([menu], by_label, shop_policy(name="b"), unlisted=["Namespace"]).want(menu)
-    assert waiting.status.reason == WAITING_FOR_HOST
+    waiting = Plan([menu], by_label, shop_policy(name="b"), unlisted=["Namespace"]).intent(menu)
+    assert waiting.status.reason == Reason.WAITING_FOR_HOST
 
 
 @pytest.mark.parametrize(

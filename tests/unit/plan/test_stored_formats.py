@@ -6,14 +6,14 @@ import hashlib
 import pytest
 
 from syncer.api import marks
-from syncer.controller.flags import default_policy_name
-from syncer.controller.options import Options
+from syncer.inputs.flags import default_policy_name
+from syncer.inputs.options import Options
 from tests.support.objects import build, configmap, deployment
 from tests.support.planning import Plan, shop_policy
 
 
 def marks_of(obj, **spec):
-    want = Plan([obj], shop_policy([obj["kind"]], **spec)).want(obj)
+    want = Plan([obj], shop_policy([obj["kind"]], **spec)).intent(obj)
     return want.to_create()["metadata"]["annotations"]
 
 

@@ -1,1 +1,0 @@
-"""The models as CRDs, and as a JSON Schema for editors."""

@@ -1,0 +1,169 @@
+"""The state of a copy and its reason, in the words that status, metrics and commands use."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class State(StrEnum):
+    SYNCED = "Synced"
+    PENDING = "Pending"
+    DRIFTED = "Drifted"
+    CONFLICT = "Conflict"
+    CONTESTED = "Contested"
+    HELD = "Held"
+    SUSPENDED = "Suspended"
+    FAILED = "Failed"
+
+    @property
+    def good(self) -> bool:
+        return self in (State.SYNCED, State.SUSPENDED)
+
+
+class Reason(StrEnum):
+    """Every reason that status, JSON and the log can give."""
+
+    NONE = ""
+    # A copy that is Pending.
+    QUEUED = "Queued"
+    BUSY = "Busy"
+    WOULD_CREATE = "WouldCreate"
+    WOULD_UPDATE = "WouldUpdate"
+    WOULD_DELETE = "WouldDelete"
+    WOULD_RELEASE = "WouldRelease"
+    BACKING_OFF = "BackingOff"
+    WAITING_FOR_HOST = "WaitingForHost"
+    KIND_NOT_SERVED = "KindNotServed"
+    NO_SHARED_VERSION = "NoSharedVersion"
+    NAMESPACE_MISSING = "NamespaceMissing"
+    NAMESPACE_TERMINATING = "NamespaceTerminating"
+    MISSING_PREREQUISITE = "MissingPrerequisite"
+    STILL_RUNNING = "StillRunning"
+    TERMINATING = "Terminating"
+    REMOVING = "Removing"
+    UNPROVEN = "Unproven"
+    # Drifted, in Conflict, Contested or Suspended.
+    CHANGED = "Changed"
+    DELETED = "Deleted"
+    NOT_OURS = "NotOurs"
+    ISSUED_ON_MEMBER = "IssuedOnMember"
+    OTHER_OWNER = "OtherOwner"
+    CONTESTED = "Contested"
+    SOURCE_SUSPENDED = "SourceSuspended"
+    SUSPENDED = "Suspended"
+    # Held.
+    DELETE_LIMIT = "DeleteLimit"
+    UNSEEN_REMOVAL = "UnseenRemoval"
+    NAMESPACE_GONE = "NamespaceGone"
+    KIND_GONE = "KindGone"
+    OWNS_CLAIM = "OwnsClaim"
+    RUN_FAILED = "RunFailed"
+    CLAIMS_UNREADABLE = "ClaimsUnreadable"
+    NAMESPACE_UNREADABLE = "NamespaceUnreadable"
+    NOT_EMPTY = "NotEmpty"
+    IN_USE = "InUse"
+    # Failed.
+    CANNOT_RENDER = "CannotRender"
+    HOSTS_IDENTIFIER = "HostsIdentifier"
+    FORBIDDEN = "Forbidden"
+    CANNOT_WATCH = "CannotWatch"
+    DENIED = "Denied"
+    WEBHOOK_UNAVAILABLE = "WebhookUnavailable"
+    QUOTA_EXCEEDED = "QuotaExceeded"
+    INVALID = "Invalid"
+    UNKNOWN_FIELD = "UnknownField"
+    IMMUTABLE = "Immutable"
+    WOULD_LOSE_CLAIM = "WouldLoseClaim"
+    WITHHELD = "Withheld"
+    SERVER_ERROR = "ServerError"
+    NO_ANSWER = "NoAnswer"
+    INTERNAL_ERROR = "InternalError"
+    # A whole member.
+    UNREACHABLE = "Unreachable"
+    BAD_CREDENTIALS = "BadCredentials"
+    BAD_KUBECONFIG = "BadKubeconfig"
+    SECRET_MISSING = "SecretMissing"
+    SECRET_KEY_MISSING = "SecretKeyMissing"
+    SECRET_UNREADABLE = "SecretUnreadable"
+    MEMBER_IS_HOST = "MemberIsHost"
+    DUPLICATE_MEMBER = "DuplicateMember"
+    OTHER_CLUSTER = "OtherCluster"
+    UNFILTERED = "Unfiltered"
+    WATCH_LOST = "WatchLost"
+    # A whole policy, or the controller.
+    NOTHING_SELECTED = "NothingSelected"
+    INVALID_SPEC = "InvalidSpec"
+    INVALID_POLICY = "InvalidPolicy"
+    UNKNOWN_KIND = "UnknownKind"
+    KIND_NOT_COPIED = "KindNotCopied"
+    CANNOT_LIST = "CannotList"
+    SLOW_LIST = "SlowList"
+    HOST_UNREACHABLE = "HostUnreachable"
+    CONTROLLER_STOPPED = "ControllerStopped"
+    NOT_OBSERVED = "NotObserved"
+    # A guard.
+    UNGUARDED = "Unguarded"
+    NOT_SERVED = "NotServed"
+    NO_WEBHOOK = "NoWebhook"
+    GUARD_FAILED = "GuardFailed"
+    # Only in conditions.
+    LISTING = "Listing"
+    CONNECTING = "Connecting"
+    CONNECTED = "Connected"
+    SYNCING = "Syncing"
+    SYNCED = "Synced"
+    SETTLED = "Settled"
+    AS_EXPECTED = "AsExpected"
+    WORKLOADS_UP = "WorkloadsUp"
+    NO_WORKLOADS = "NoWorkloads"
+    WORKLOADS_NOT_UP = "WorkloadsNotUp"
+    NOT_IN_SYNC = "NotInSync"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Reason | None":
+        """A stored status may be from a later release, and is passed on as it is."""
+        if not isinstance(value, str):
+            return None
+        reason = str.__new__(cls, value)
+        reason._name_ = reason._value_ = value
+        return reason
+
+
+_WORST_FIRST = ("", State.FAILED, State.CONFLICT, State.CONTESTED, State.HELD, State.DRIFTED)
+
+
+def severity(state: str) -> int:
+    """Sorts the worst first. A problem with no state is a whole policy's or member's."""
+    return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    state: State
+    reason: Reason = Reason.NONE
+    message: str = ""
+    # It may well mend with no help, so `--once` waits for it.
+    transient: bool = False
+    # It waits for a finalizer on the member, which may never let go.
+    obstructed: bool = False
+
+    @property
+    def stuck(self) -> bool:
+        """Pending, but on something that the member is unlikely to sort out by itself."""
+        lasting = (Reason.KIND_NOT_SERVED, Reason.NO_SHARED_VERSION, Reason.NAMESPACE_TERMINATING)
+        return self.obstructed or self.reason in lasting
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something wrong with a whole policy or member."""
+
+    reason: Reason
+    message: str
+
+
+SYNCED = Status(State.SYNCED)
+QUEUED = Status(State.PENDING, Reason.QUEUED, "waiting for its turn", transient=True)
+
+
+def pending(reason: Reason, message: str) -> Status:
+    return Status(State.PENDING, reason, message, transient=True)

@@ -1,0 +1,188 @@
+"""An engine that decides everything and stores nothing, for the commands that only look.
+
+With members in its flags or files, a command speaks for the `syncer run` that has the same flags.
+Without, it speaks for the installed controller: its policies, members and owner id. The selection
+flags then only filter what is shown, and since holds depend on all copies, all are still decided.
+"""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+
+from syncer.api.catalog import Catalog
+from syncer.api.load.files import load_config
+from syncer.api.names import matches_pattern
+from syncer.api.objects import Key
+from syncer.api.selectors import LabelSelector, parse_selector
+from syncer.api.states import Reason, Status
+from syncer.controller.session import Session, check_flag_policy, open_session
+from syncer.controller.wait import settle
+from syncer.errors import InputError
+from syncer.inputs.options import Options
+from syncer.kube.cluster import Cluster
+from syncer.plan.policy import home
+from syncer.status.report import Report, member_refusal
+from syncer.sync.engine import Engine
+from syncer.sync.views import CopyState, MemberView
+
+TIMEOUT_SECONDS = 300
+NOT_INSTALLED = (
+    "syncer is not installed on the host, so there are no members to ask. Give"
+    " --member-kubeconfig NAME=PATH or --member-context CONTEXT, as for `syncer run`."
+)
+
+
+@dataclass(frozen=True)
+class KeyFilter:
+    """What -n, --kinds and -l leave in view. An empty one leaves everything."""
+
+    namespaces: tuple[str, ...] = ()
+    kinds: frozenset[str] = frozenset()
+    selector: LabelSelector | None = None
+
+    def admits(self, key: Key, labels: Mapping[str, str] | None = None) -> bool:
+        """Labels that are not known do not count against it."""
+        if self.kinds and key.kind not in self.kinds:
+            return False
+        if self.namespaces and not any(matches_pattern(n, home(key)) for n in self.namespaces):
+            return False
+        return labels is None or self.selector is None or self.selector.matches(labels)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Whom a command speaks for, and through which session."""
+
+    session: Session
+    installed: bool
+    filter: KeyFilter
+    # Whether a policy from --config replaces, or adds to, the installed ones.
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class DryRun:
+    subject: Subject
+    engine: Engine
+
+    def shows(self, key: Key, copy_labels: Mapping[str, str] | None = None) -> bool:
+        """-l goes by the source's labels. Once that is gone, pass those of the live copy."""
+        source = self.engine.source(key)
+        return self.subject.filter.admits(key, source.labels if source else copy_labels)
+
+    @property
+    def host(self) -> Cluster:
+        return self.subject.session.host
+
+    def copies(self) -> Iterator[tuple[MemberView, CopyState]]:
+        """Those in view, in order."""
+        for _, member in sorted(self.engine.members.items()):
+            for state in sorted(member.copies(), key=lambda state: state.key):
+                if self.shows(state.key):
+                    yield member, state
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Whatever is wrong with a policy, a member or one copy. What does not apply is empty."""
+
+    reason: Reason
+    message: str
+    policy: str = ""
+    member: str = ""
+    object: str = ""
+    state: str = ""
+
+
+def speaks_for_installed(options: Options, *, edits: bool = False) -> bool:
+    """With `edits`, policies in --config are an edit to the installed ones, not a run of their own.
+
+    --policy-name says that the selection flags are a policy, even where the members are the host's.
+    """
+    config = load_config(options.config)
+    own_policies = options.policy_name or (config.policies and not edits)
+    return not (options.names_members or config.members or own_policies)
+
+
+@asynccontextmanager
+async def open_subject(
+    options: Options, *, edits: bool = False, strict: bool = True
+) -> AsyncIterator[Subject]:
+    if not speaks_for_installed(options, edits=edits):
+        async with open_session(options, strict=strict) as session:
+            check_flag_policy(session)
+            yield Subject(session, installed=False, filter=KeyFilter())
+        return
+    if options.policy_options:
+        raise InputError(
+            "without member flags this speaks for the installed controller, whose policies carry"
+            " their own options. Leave out --guard, --delete-limit and --on-*, or name a member."
+        )
+    options.check_selection()
+    edited = load_config(options.config).policies
+    async with open_session(options.host_only(), strict=False, edits=edited) as session:
+        if strict and not (session.inputs.host_policies and session.inputs.host_members):
+            raise InputError(NOT_INSTALLED)
+        yield Subject(session, True, key_filter(options, session.host.catalog), bool(edited))
+
+
+def key_filter(options: Options, catalog: Catalog) -> KeyFilter:
+    named = () if "*" in options.kinds else options.kinds
+    kinds = frozenset(kind for each in named for kind in resolve_kind(each, catalog))
+    selector = parse_selector(options.selector) if options.selector else None
+    return KeyFilter(options.namespaces, kinds, selector)
+
+
+def resolve_kind(spelling: str, catalog: Catalog) -> tuple[str, ...]:
+    if kinds := catalog.resolve(spelling):
+        return kinds
+    nearest = catalog.nearest(spelling)
+    fix = f"Did you mean {nearest}?" if nearest else "`kubectl api-resources` lists them."
+    raise InputError(f"the host serves no kind {spelling!r}. {fix}")
+
+
+@asynccontextmanager
+async def dry_running(subject: Subject, say: Callable[[str], None]) -> AsyncIterator[DryRun]:
+    """Settled on entry. It keeps following the clusters for as long as it is open."""
+
+    def tell(report: Report) -> None:
+        say(f"Comparing {report.states.total()} copies")
+
+    session = subject.session
+    async with session.engine(replace(session.settings, dry_run=True)) as engine:
+        # Nothing is written, so nothing mends by waiting.
+        if not await settle(engine, timeout=TIMEOUT_SECONDS, patience=0, grace=0, on_progress=tell):
+            raise InputError(
+                f"the clusters had not all answered after {TIMEOUT_SECONDS} s."
+                " `syncer check` tests each connection."
+            )
+        yield DryRun(subject, engine)
+
+
+@asynccontextmanager
+async def open_dry_run(
+    options: Options, say: Callable[[str], None], *, edits: bool = False, strict: bool = True
+) -> AsyncIterator[DryRun]:
+    opening = open_subject(options, edits=edits, strict=strict)
+    async with opening as subject, dry_running(subject, say) as dry_run:
+        yield dry_run
+
+
+def about_copy(policy: str, member: str, key: Key, status: Status) -> Finding:
+    return Finding(status.reason, status.message, policy, member, str(key), status.state.value)
+
+
+def general_findings(dry_run: DryRun) -> list[Finding]:
+    """Those about whole policies and members."""
+    report, found = dry_run.engine.report(most_problems=0), []
+    for name in sorted(report.snapshot.refused_members):
+        if refusal := member_refusal(report.snapshot, name, dry_run=True):
+            found.append(Finding(refusal.reason, refusal.message, member=name))
+    for name, policy in report.policies.items():
+        found += (Finding(each.reason, each.message, name) for each in policy.problems)
+        if policy.selects_nothing and not policy.problems:
+            found.append(Finding(Reason.NOTHING_SELECTED, policy.why_nothing, name))
+        for member, counts in policy.members.items():
+            if counts.down:
+                found.append(Finding(counts.down.reason, counts.down.message, member=member))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,317 @@
+"""One object's story: who selects it, where it goes, and how each copy stands.
+
+It names fields and never gives their values, so it is safe for a Secret and its overrides.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import orjson
+
+from syncer.api.catalog import Catalog, Resource
+from syncer.api.names import matches_pattern
+from syncer.api.objects import Key, Obj
+from syncer.api.pointers import format_pointer
+from syncer.api.states import Status
+from syncer.commands.dry_run import DryRun, resolve_kind
+from syncer.commands.status import status_of, stored_for, stored_troubles
+from syncer.errors import InputError, SyncerError
+from syncer.kube.cluster import Cluster
+from syncer.kube.errors import ApiError, KubeError
+from syncer.kube.listing import METADATA_ONLY, WHOLE, objects, pages
+from syncer.plan import paths
+from syncer.plan.content import changed_paths, content_of
+from syncer.plan.kinds import table
+from syncer.plan.kinds.skips import Skip
+from syncer.plan.managed_fields import OUR_MANAGER
+from syncer.plan.planner import Blocked, Intent
+from syncer.plan.policy import Policy, home
+from syncer.plan.render import Desired, render
+from syncer.plan.selection import NOT_SELECTED, Selected, Target, Unclear, Undecided
+from syncer.plan.source import Source, read_source
+from syncer.sync.engine import Engine
+
+
+@dataclass(frozen=True)
+class LastChange:
+    manager: str
+    time: str
+
+
+@dataclass(frozen=True)
+class AppliedOverride:
+    # In the policy's spec.overrides.
+    index: int
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class OnMember:
+    name: str
+    selected: bool
+    policy: str = ""
+    # Empty when there is no copy to speak of, or the member is down.
+    state: str = ""
+    reason: str = ""
+    message: str = ""
+    healthy: bool | None = None
+    overrides: tuple[AppliedOverride, ...] = ()
+    local: tuple[str, ...] = ()
+    last_change: LastChange | None = None
+
+
+@dataclass(frozen=True)
+class PolicyAnswer:
+    name: str
+    selects: bool
+    why: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    object: str
+    on_host: bool
+    last_change: LastChange | None
+    # The rule that keeps it from every policy.
+    skipped: str
+    policies: list[PolicyAnswer]
+    refers_to: list[str]
+    referred_by: list[str]
+    members: list[OnMember]
+
+
+def resource_for(spelling: str, catalog: Catalog) -> Resource:
+    kinds = resolve_kind(spelling, catalog)
+    if len(kinds) > 1:
+        raise InputError(f"{spelling!r} stands for several kinds. Name one, such as {kinds[0]}.")
+    return catalog.kinds[kinds[0]][0]
+
+
+async def locate(
+    dry_run: DryRun, resource: Resource, namespace: str, name: str, patterns: tuple[str, ...]
+) -> Key:
+    """With no namespace, the one among `patterns` that has such an object or a copy of it."""
+    if not resource.namespaced:
+        if namespace:
+            raise InputError(f"{resource.id} has no namespace. Write {resource.id}/{name}.")
+        return resource.key(name)
+    if namespace or (len(patterns) == 1 and "*" not in patterns[0]):
+        return Key(resource.id, namespace or patterns[0], name)
+    found = await _namespaces_with(dry_run, resource, name)
+    found = {each for each in found if any(matches_pattern(p, each) for p in patterns)} or found
+    if not found:
+        raise SyncerError(
+            f"found no {resource.id} named {name!r}. Check the name, or give its namespace:"
+            f" {resource.id}/NAMESPACE/{name}."
+        )
+    keys = [Key(resource.id, each, name) for each in sorted(found)]
+    if len(keys) > 1:
+        raise InputError(
+            f"{len(keys)} namespaces have a {resource.id} named {name!r}. Say which, as in"
+            f" {keys[0]} or {keys[1]}."
+        )
+    return keys[0]
+
+
+async def explain(dry_run: DryRun, resource: Resource, key: Key) -> Explanation:
+    engine = dry_run.engine
+    obj = await dry_run.host.client.find(resource.path(key))
+    copied = any(member.copy(key) for member in engine.members.values())
+    if obj is None and not copied:
+        raise SyncerError(
+            f"the host has no {key}, and no member that answered has a copy of it."
+            " Check the name and the namespace."
+        )
+    source = read_source(key, resource.version, obj) if obj else None
+    skipped = _rule_against(engine, resource, source) if source else ""
+    stored = await stored_for(dry_run)
+    troubles = stored_troubles(stored.findings() if stored else [])
+    members = (
+        _on_member(engine, name, key, obj, troubles) for name in sorted(engine.snapshot.members)
+    )
+    return Explanation(
+        object=str(key),
+        on_host=obj is not None,
+        last_change=last_change(obj),
+        skipped=skipped,
+        policies=_answers(engine, source) if source and not skipped else [],
+        refers_to=[str(each) for each in source.references] if source else [],
+        referred_by=await _referrers(dry_run.host, key),
+        members=list(await asyncio.gather(*members)),
+    )
+
+
+def last_change(obj: Obj | None) -> LastChange | None:
+    """Times are in whole seconds. In a tie another's edit is the later, or ours had undone it."""
+    entries = (obj["metadata"].get("managedFields") or ()) if obj else ()
+    edits = [
+        LastChange(entry.get("manager", ""), entry["time"])
+        for entry in entries
+        if entry.get("time") and entry.get("subresource") != "status"
+    ]
+    return max(edits, key=lambda edit: (edit.time, edit.manager != OUR_MANAGER), default=None)
+
+
+async def _on_member(
+    engine: Engine,
+    name: str,
+    key: Key,
+    on_host: Obj | None,
+    troubles: dict[tuple[str, str], Status],
+) -> OnMember:
+    member = engine.members.get(name)
+    state = member.copy(key) if member else None
+    intent = state.intent if state else _intent(engine, name, key)
+    policy = intent.policy.name if isinstance(intent, Desired) else getattr(intent, "policy", None)
+    found = OnMember(name, selected=bool(policy), policy=policy or "")
+    live = None
+    if down := member.problem if member else engine.snapshot.members[name].problem:
+        stored = troubles.get((name, str(key)))
+        found = (
+            _in(found, stored)
+            if stored
+            else replace(found, reason=down.reason, message=down.message)
+        )
+    elif member and state:
+        if state.policy:
+            status = status_of(name, state, troubles)
+            found = replace(_in(found, status), policy=state.policy, healthy=state.healthy)
+        elif state.copy:
+            left = f"it has a copy of policy {state.copy.policy}, which is not run here."
+            found = replace(found, policy=state.copy.policy, message=left)
+        if resource := member.resource(key.kind):
+            with suppress(KubeError):
+                live = await member.cluster.client.find(resource.path(key))
+    elif isinstance(intent, Blocked):
+        found = _in(found, intent.status)
+    if isinstance(intent, Skip) and not found.message:
+        found = replace(found, message=intent.rule)
+    if isinstance(intent, Desired):
+        found = replace(found, overrides=_overrides(intent), local=_local(intent, on_host, live))
+    return replace(found, last_change=last_change(live))
+
+
+def _in(found: OnMember, status: Status) -> OnMember:
+    return replace(found, state=status.state.value, reason=status.reason, message=status.message)
+
+
+def _intent(engine: Engine, name: str, key: Key) -> Intent:
+    """For a member with no record of it: an unwanted object, or a member with no credentials."""
+    return (
+        engine.planner.intent(key, _by_labels(engine, name)) if engine.source(key) else NOT_SELECTED
+    )
+
+
+def _overrides(intent: Desired) -> tuple[AppliedOverride, ...]:
+    edits = intent.recipe.edits
+    stages = [
+        render(intent.source, intent.policy, replace(intent.recipe, edits=edits[:end])).to_create()
+        for end in range(len(edits) + 1)
+    ]
+    return tuple(
+        AppliedOverride(
+            orjson.loads(edit)["index"], list(map(format_pointer, changed_paths(before, after, ())))
+        )
+        for edit, before, after in zip(edits, stages, stages[1:], strict=False)
+    )
+
+
+def _local(intent: Desired, *objects: Obj | None) -> tuple[str, ...]:
+    """All that the policy keeps, and those of the kind's own that either side has."""
+    contents = [content_of(obj) for obj in objects if obj]
+    shown = (
+        path
+        for path in intent.local
+        if path in intent.recipe.kept or any(paths.present(each, path) for each in contents)
+    )
+    return tuple(dict.fromkeys(format_pointer(tuple(map(str, path))) for path in shown))
+
+
+async def _referrers(host: Cluster, key: Key) -> list[str]:
+    """On the host, whether or not a policy selects them."""
+    found = set()
+    for kind in (*table.REFERRERS, *table.AUTOSCALERS) if key.namespace else ():
+        if resource := host.catalog.preferred(kind):
+            with suppress(ApiError):
+                async for other, obj in objects(host.client, resource, key.namespace, accept=WHOLE):
+                    if key in read_source(other, resource.version, obj).references:
+                        found.add(str(other))
+    return sorted(found)
+
+
+def _rule_against(engine: Engine, resource: Resource, source: Source) -> str:
+    """The rule, if any, that no policy can get past."""
+    if table.row(resource.id).never or not resource.syncable:
+        return "objects of this kind are never copied"
+    if source.skip and source.skip.outright:
+        return source.skip.rule
+    in_ours = home(source.key) == engine.settings.system_namespace
+    return "it is in syncer's own namespace" if in_ours else ""
+
+
+def _answers(engine: Engine, source: Source) -> list[PolicyAnswer]:
+    snapshot, best_first = engine.snapshot, engine.planner.selector.policies.values()
+    return [_answer(engine, policy, source) for policy in best_first] + [
+        PolicyAnswer(
+            name, False, f"it is refused: {snapshot.refused_policies[name].problems[0].message}"
+        )
+        for name in sorted(snapshot.stopped_policies)
+    ]
+
+
+def _answer(engine: Engine, policy: Policy, source: Source) -> PolicyAnswer:
+    selector, key = engine.planner.selector, source.key
+    targets = [_target(engine, name) for name in engine.snapshot.members]
+    targets = [target for target in targets if policy.name in target.policies]
+    if not targets:
+        return PolicyAnswer(policy.name, False, "no member matches its spec.members")
+    try:
+        misses = [selector.miss(rule, source) for rule in policy.rules]
+        reachable = policy.may_select(key.kind, key.namespace)
+        answers = [selector.ask(policy, source, each) for each in targets if reachable]
+    except Unclear as unclear:
+        return PolicyAnswer(policy.name, False, str(unclear))
+    except Undecided as missing:
+        return PolicyAnswer(policy.name, False, f"not known yet: {missing}")
+    if any(isinstance(answer, Selected) for answer in answers):
+        if None in misses:
+            return PolicyAnswer(policy.name, True, f"spec.resources[{misses.index(None)}] matches")
+        return PolicyAnswer(
+            policy.name, True, "spec.followReferences: a selected object refers to it"
+        )
+    answer = answers[0] if answers else NOT_SELECTED
+    if answer is not NOT_SELECTED and not isinstance(answer, Selected):
+        advice = "; give its name in full to copy it" if answer.unless_named else ""
+        return PolicyAnswer(policy.name, False, answer.rule + advice)
+    whys = (
+        f"spec.resources[{index}]: {miss.describe(policy.rules[index].spec, key)}"
+        for index, miss in enumerate(misses)
+        if miss
+    )
+    return PolicyAnswer(policy.name, False, "; ".join(whys) or NOT_SELECTED.rule)
+
+
+def _by_labels(engine: Engine, name: str) -> Target:
+    labels = engine.snapshot.members[name].resource.metadata.labels
+    return engine.planner.selector.target(name, labels)
+
+
+def _target(engine: Engine, name: str) -> Target:
+    target, member = _by_labels(engine, name), engine.members.get(name)
+    return replace(target, catalog=member.target.catalog) if member else target
+
+
+async def _namespaces_with(dry_run: DryRun, resource: Resource, name: str) -> set[str]:
+    """Where the policies look; failing that, anywhere on the host."""
+    engine = dry_run.engine
+    copies = (state.key for member in engine.members.values() for state in member.copies())
+    known = (*engine.source_keys(), *copies)
+    found = {key.namespace for key in known if (key.kind, key.name) == (resource.id, name)}
+    if found:
+        return found
+    client, named = dry_run.host.client, {"fieldSelector": f"metadata.name={name}"}
+    with suppress(ApiError):  # Rights may be limited to some namespaces.
+        async for items, _ in pages(client, resource.collection(), named, accept=METADATA_ONLY):
+            found.update(item["metadata"]["namespace"] for item in items)
+    return found

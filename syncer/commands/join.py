@@ -1,0 +1,287 @@
+"""Makes a cluster a member: an account there, proof that it works, then its entry on the host.
+
+All that can be refused is refused before the first write. A first join that fails later takes its
+account away again, so no credential is left that nobody knows of.
+"""
+
+import hashlib
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from yarl import URL
+
+from syncer.api import marks
+from syncer.api.builtin import NAMESPACES, namespace_body
+from syncer.api.catalog import Catalog, Resource
+from syncer.api.load.text import decode, read_bytes
+from syncer.api.names import LABEL_KEY, LABEL_VALUE, OBJECT_NAME, Syntax
+from syncer.api.objects import Obj, dig
+from syncer.api.states import Problem
+from syncer.commands import registration
+from syncer.commands.account import (
+    Account,
+    Part,
+    Scope,
+    find_ours,
+    install_account,
+    put_part,
+    remove_account,
+)
+from syncer.commands.connect import administrator, connected
+from syncer.commands.dry_run import resolve_kind
+from syncer.controller.session import Session, open_session
+from syncer.errors import InputError, SyncerError
+from syncer.inputs.options import Options
+from syncer.kube.auth import kubeconfig
+from syncer.kube.client import Client
+from syncer.kube.cluster import Cluster, Identity
+from syncer.kube.errors import KubeError
+from syncer.plan.kinds import table
+from syncer.plan.source import portable
+from syncer.sync.writer import Writer
+
+# Leaves room for the prefix of the Secret's name.
+_MEMBER_NAME = replace(OBJECT_NAME, max_length=240)
+_NAMESPACE = Syntax(
+    "a namespace's full name",
+    "lower-case letters, digits and '-' (RBAC knows no wildcards)",
+    "[a-z0-9]([-a-z0-9]*[a-z0-9])?",
+    63,
+)
+
+
+@dataclass(frozen=True)
+class Joining:
+    session: Session
+    cluster: Cluster
+    identity: Identity
+    name: str
+    account: Account
+    scope: Scope
+    labels: dict[str, str]
+    # The member's entry in the kubeconfig that the host gets.
+    endpoint: Obj
+
+    def member_parts(self) -> list[Part]:
+        return list(self.account.parts(self.scope))
+
+    def host_parts(self, config: bytes) -> list[Part]:
+        notes = {
+            registration.CLUSTER_UID: self.identity.uid,
+            registration.GRANTED: ",".join(self.scope.namespaces),
+        }
+        secret = registration.secret_key(self.session, self.name)
+        return registration.host_parts(self.account, secret, self.name, self.labels, notes, config)
+
+    def redacted_host_parts(self) -> list[Obj]:
+        """With a readable kubeconfig, which lacks the token and any proxy's password."""
+        endpoint = dict(self.endpoint)
+        if proxy := endpoint.get("proxy-url"):
+            endpoint["proxy-url"] = str(URL(proxy).with_user(None))
+        config = registration.kubeconfig_of(self.name, endpoint, "TOKEN")
+        secret, member = (part.body for part in self.host_parts(config))
+        del secret["data"]
+        return [secret | {"stringData": {registration.KEY: config.decode()}}, member]
+
+    async def missing_namespaces(self) -> list[Obj]:
+        """Roles need them. Like those that the engine makes, they have the host's labels only."""
+        missing = []
+        for name in self.scope.namespaces:
+            path = NAMESPACES.path_to(name)
+            if not await self.cluster.client.find(path):
+                source = await self.session.host.client.find(path)
+                labels = source and dig(portable(NAMESPACES.id, source), "metadata", "labels")
+                missing.append(namespace_body(name, labels))
+        return missing
+
+    async def carry_out(
+        self, say: Callable[[str], None], *, check_server: bool
+    ) -> registration.Token:
+        member = self.cluster.client
+        home = await find_ours(member, self.account.home)
+        is_new = not home or bool(home["metadata"].get("deletionTimestamp"))
+        try:
+            say(f"Making the account on {self.name}")
+            for namespace in await self.missing_namespaces():
+                await _create_namespace(member, namespace)
+            await install_account(member, self.account, self.member_parts())
+            say("Waiting for its token")
+            patience = registration.TOKEN_CONTROLLER_SECONDS
+            token = await registration.obtain_token(member, self.account, patience)
+            say("Trying the token")
+            await self._prove(token, check_server=check_server)
+            await self._register(token)
+        except SyncerError as error:
+            outcome = await self._undo() if is_new else "The account stays; run this again."
+            raise SyncerError(f"{error}\n{self.name} was not joined. {outcome}") from None
+        return token
+
+    async def _prove(self, token: registration.Token, *, check_server: bool) -> None:
+        ours = registration.cluster_entry(
+            self.cluster.client.credentials.profile, registration.ServerAddress()
+        )
+        entry = self.endpoint if check_server else ours
+        config = registration.kubeconfig_of(self.name, entry, token.value)
+        try:
+            await registration.prove(self.session, self.name, config, self.account, self.identity)
+        except KubeError as error:
+            fix = (
+                "If a gateway with tokens of its own is in the way, give the API server's own"
+                " address with --server."
+                if entry == ours
+                else "Check --server, --tls-server-name and --certificate-authority. If only the"
+                " host can reach that address, add --skip-server-check."
+            )
+            failure = f"the new account's token does not work at {entry['server']}."
+            raise SyncerError(f"{failure}\n{error}\n{fix}") from None
+
+    async def _register(self, token: registration.Token) -> None:
+        host, system = self.session.host.client, self.session.settings.system_namespace
+        if not await host.find(NAMESPACES.path_to(system)):
+            await _create_namespace(host, namespace_body(system))
+        for part in self.host_parts(
+            registration.kubeconfig_of(self.name, self.endpoint, token.value)
+        ):
+            await put_part(host, part)
+
+    async def _undo(self) -> str:
+        try:
+            await remove_account(self.cluster, self.account, as_itself=False)
+        except KubeError:
+            return f"The account may be left in {self.account.name}. Join again to use or undo it."
+        return "The account has been removed again."
+
+
+@asynccontextmanager
+async def open_joining(
+    options: Options, name: str, labels: dict[str, str], address: registration.ServerAddress
+) -> AsyncIterator[Joining]:
+    """Only reads. Raises InputError for a cluster that cannot join under this name."""
+    _checked("NAME", _MEMBER_NAME, name)
+    _check_flags(options)
+    if (credentials := administrator(name, options)) is None:
+        raise InputError(
+            "say which cluster joins, with an administrator's --member-kubeconfig PATH or"
+            " --member-context CONTEXT."
+        )
+    endpoint = registration.cluster_entry(credentials.profile, address)
+    server = kubeconfig.from_secret(name, registration.kubeconfig_of(name, endpoint, "")).server
+    if not server.startswith("https://"):
+        raise InputError(f"no token is sent to {server}. Give an https address with --server.")
+    endpoint["server"] = server
+    async with AsyncExitStack() as stack:
+        session = await stack.enter_async_context(open_session(options.host_only(), strict=False))
+        try:
+            cluster = await stack.enter_async_context(connected(session, name, credentials))
+        except KubeError as error:
+            raise InputError(str(error)) from None
+        if not session.inputs.host_members:
+            raise InputError("the host has no MemberCluster CRD. Install syncer there first.")
+        if not cluster.identity or not cluster.identity.uid:
+            raise InputError(
+                f"{name}: cannot read namespace kube-system. Join as an administrator."
+            )
+        before = await registration.read_registration(session, name)
+        await _refuse_mix_up(session, before, cluster.identity, server)
+        account = before.account or Account(_host_id(session))
+        scope = _scope(options, cluster.catalog, session.host.catalog)
+        joining = Joining(
+            session, cluster, cluster.identity, name, account, scope, labels, endpoint
+        )
+        for part in joining.host_parts(b""):
+            await find_ours(session.host.client, part)
+        yield joining
+
+
+def _check_flags(options: Options) -> None:
+    for namespace in options.namespaces:
+        _checked("-n", _NAMESPACE, namespace)
+    options.check_selection()
+    others = options.policy_options.keys() - {"guard"}
+    if options.selector or options.config or options.policy_name or others:
+        raise InputError(
+            "join makes no policy, and only -n, --kinds and --guard shape the rights."
+            " Leave out -l, --config, --policy-name, --delete-limit and --on-*;"
+            " to label the member, use --label."
+        )
+    if options.policy_options.get("guard") == "None" and not _narrows(options):
+        raise InputError(
+            "rights on every kind include the guard's. Narrow them with -n or --kinds."
+        )
+
+
+def _narrows(options: Options) -> bool:
+    return bool(options.namespaces or (options.kinds and "*" not in options.kinds))
+
+
+def _scope(options: Options, member: Catalog, host: Catalog) -> Scope:
+    # A kind may have yet to be installed on the member.
+    catalog, kinds = Catalog({**host.kinds, **member.kinds}), dict[str, Resource]()
+    for spelling in options.kinds:
+        for kind in resolve_kind(spelling, catalog) if spelling != "*" else ():
+            if table.row(kind).never:
+                raise InputError(f"--kinds: {kind} is never copied. Leave it out.")
+            kinds[kind] = catalog.kinds[kind][0]
+    if "*" in options.kinds:
+        if options.namespaces and any(not kind.namespaced for kind in kinds.values()):
+            raise InputError("--kinds: with -n and a cluster-scoped kind, name every kind, not *.")
+        kinds = {}
+    # Whoever may write admission rules can reach every namespace, so narrow rights must ask.
+    guards = not _narrows(options) or options.policy_options.get("guard", "None") != "None"
+    return Scope(tuple(sorted(set(options.namespaces))), tuple(kinds.values()), guards)
+
+
+async def _refuse_mix_up(
+    session: Session, before: registration.Registration, identity: Identity, server: str
+) -> None:
+    name = before.name
+    if twin := await registration.twin_of(session, name, identity):
+        raise InputError(
+            f"this cluster is already the member {twin}. Use that name, or `syncer unjoin {twin}`."
+        )
+    if before.note(registration.CLUSTER_UID) not in ("", identity.uid):
+        # A new cluster at the old address was rebuilt.
+        known = before.credentials(session)
+        if isinstance(known, Problem) or known.server != server:
+            raise InputError(
+                f"the member {name} is another cluster. Choose another name, or run"
+                f" `syncer unjoin {name}` first."
+            )
+
+
+def _host_id(session: Session) -> str:
+    host = session.host.identity
+    return hashlib.sha256(((host and host.uid) or session.settings.owner).encode()).hexdigest()[:10]
+
+
+async def _create_namespace(client: Client, body: Obj) -> None:
+    await Writer(client, NAMESPACES, NAMESPACES.key_of(body)).create(body)
+
+
+def parse_labels(given: tuple[str, ...]) -> dict[str, str]:
+    labels = {}
+    for entry in (part.strip() for each in given for part in each.split(",")):
+        key, equals, value = entry.partition("=")
+        if not equals:
+            raise InputError(f"--label {entry!r} has no value. Write KEY=VALUE.")
+        if key.startswith(marks.PREFIX):
+            raise InputError(f"--label: keys under {marks.PREFIX} are syncer's. Choose another.")
+        labels[_checked("--label", LABEL_KEY, key)] = _checked("--label", LABEL_VALUE, value)
+    return labels
+
+
+def read_authority(path: Path) -> str:
+    text = decode(read_bytes(path), "replace")
+    if "-----BEGIN CERTIFICATE-----" not in text or "PRIVATE KEY-----" in text:
+        # A key would be stored on the host, and printed by --dry-run.
+        raise InputError(f"--certificate-authority: {path} must hold PEM certificates, and no key.")
+    return text
+
+
+def _checked(flag: str, syntax: Syntax, text: str) -> str:
+    try:
+        return syntax.check(text)
+    except ValueError as error:
+        raise InputError(f"{flag}: {error}") from None

@@ -1,0 +1,69 @@
+"""The flags, as values. Light to import, so that `--help` stays quick."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from syncer.errors import InputError
+
+
+@dataclass(frozen=True)
+class Options:
+    """Which clusters, and which policies: what every command that reaches a cluster takes."""
+
+    host_kubeconfig: Path | None = None
+    host_context: str | None = None
+    member_kubeconfigs: tuple[str, ...] = ()
+    member_contexts: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    all_namespaces: bool = False
+    selector: str | None = None
+    kinds: tuple[str, ...] = ()
+    policy_name: str | None = None
+    # The policy's options that were given, by their names in a ClusterSyncPolicy's spec.
+    policy_options: dict[str, Any] = field(default_factory=dict)
+    config: tuple[Path, ...] = ()
+    owner_id: str | None = None
+    system_namespace: str | None = None
+    allow_unsafe_kubeconfig: bool = False
+    member_concurrency: int = 20
+    member_qps: float | None = None
+    watch_timeout: float = 240
+
+    def check_selection(self) -> None:
+        if self.namespaces and self.all_namespaces:
+            raise InputError("-n and -A exclude each other. Give one of them.")
+
+    def without_selection(self) -> Self:
+        unselected = replace(self, namespaces=(), all_namespaces=False, selector=None, kinds=())
+        return replace(unselected, policy_name=None, policy_options={})
+
+    def host_only(self) -> Self:
+        """Without the flags that would stand in for the host's own policies and members."""
+        bare = self.without_selection()
+        return replace(bare, member_kubeconfigs=(), member_contexts=(), config=())
+
+    @property
+    def selects(self) -> bool:
+        return bool(self.namespaces or self.all_namespaces or self.selector or self.kinds)
+
+    @property
+    def names_members(self) -> bool:
+        return bool(self.member_kubeconfigs or self.member_contexts)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What only `run` takes."""
+
+    once: bool = False
+    timeout: float | None = None
+    leader_elect: bool = False
+    shard: bool = False
+    metrics_bind_address: str = "0"
+    metrics_secure: bool = False
+    metrics_cert_dir: Path | None = None
+    health_probe_bind_address: str = "0"
+    webhook_bind_address: str = "0"
+    webhook_url: str | None = None
+    webhook_cert_dir: Path | None = None

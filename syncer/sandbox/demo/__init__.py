@@ -1,1 +1,0 @@
-"""The demo: a `stage` of real clusters, and the `story` told on it."""

@@ -1,0 +1,1 @@
+"""How things stand: one model, and its way to and from the resources' status and metrics."""

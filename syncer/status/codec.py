@@ -1,0 +1,156 @@
+"""From reports to the status of our two resources, and back. Both ways go through `api.status`."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from syncer.api import status as api
+from syncer.api.objects import Key, Obj, dig
+from syncer.api.states import Problem, Reason, State, Status
+from syncer.status.conditions import Condition, member_conditions, policy_conditions, worst_first
+from syncer.status.report import FIRST_FEW, STOPPED, MemberCounts, MemberReport, PolicyReport
+from syncer.telemetry.text import printable, shorten
+
+MOST_ENTRIES = 50
+# With this and FIRST_FEW, a status stays far below what etcd takes.
+LONGEST_MESSAGE = 700
+
+# How a shard tells the leader that it has no last good version of a policy.
+_STOPPED_HERE = Problem(Reason.INVALID_POLICY, f"the policy is invalid. {STOPPED}")
+_COUNTS = {"healthy", "unhealthy", *(state.lower() for state in State)}
+_Stored = TypeVar("_Stored", bound=api.CommonStatus)
+
+
+def encode_policy(report: PolicyReport, *, slow: bool) -> tuple[Obj, list[Condition]]:
+    """`slow` says that the host has been listing for longer than a healthy one takes."""
+    problems, members = list(report.problems), report.members
+    if slow and report.unlisted:
+        kinds = ", ".join(report.unlisted)
+        advice = "Check their conversion webhooks and aggregated APIs."
+        problems.append(Problem(Reason.SLOW_LIST, f"the host has not listed {kinds} yet. {advice}"))
+    status = api.PolicyStatus(
+        summary=api.PolicySummary(members=len(members), **_sums(members.values())),
+        problems=[_problem(problem) for problem in problems[:FIRST_FEW]],
+        members=[
+            api.MemberEntry(name=name, problems=_problems(members[name]), **_sums([members[name]]))
+            for name in worst_first(members)[:MOST_ENTRIES]
+        ],
+    )
+    return status.model_dump(), policy_conditions(report, problems)
+
+
+def encode_member(
+    name: str, member: MemberReport, reports: Mapping[str, PolicyReport], refusal: Problem | None
+) -> tuple[Obj, list[Condition]]:
+    """With a `refusal`, all else is about the last good version of the member."""
+    policies = {p.name: p.members[name] for p in reports.values() if name in p.members}
+    worst = set(worst_first(policies)[:MOST_ENTRIES])
+
+    def entry(policy: PolicyReport, counts: MemberCounts) -> api.PolicyEntry:
+        problems = [_problem(_STOPPED_HERE)] * counts.stopped + _problems(counts)
+        return api.PolicyEntry(
+            name=policy.name,
+            uid=policy.uid,
+            observed_generation=policy.generation,
+            known=policy.known and counts.known,
+            problems=problems[: FIRST_FEW if policy.name in worst else 1],
+            **_sums([counts]),
+        )
+
+    status = api.MemberStatus(
+        summary=api.Counts(**_sums(policies.values())),
+        policies=[entry(reports[policy], counts) for policy, counts in policies.items()],
+    )
+    return status.model_dump(), member_conditions(name, member, policies.values(), refusal)
+
+
+def with_conditions(
+    status: Obj, conditions: Sequence[Condition], generation: int, stored: Obj, now: str
+) -> Obj:
+    """A condition keeps its time for as long as its value stands."""
+    since = {
+        (c["type"], c["status"]): c["lastTransitionTime"] for c in stored.get("conditions", ())
+    }
+
+    def encoded(condition: Condition) -> Obj:
+        value: Any = "Unknown" if condition.value is None else str(condition.value)
+        return api.StoredCondition(
+            type=condition.type,
+            status=value,
+            reason=str(condition.reason),
+            message=_text(condition.message),
+            observed_generation=generation,
+            last_transition_time=since.get((condition.type, value), now),
+        ).model_dump()
+
+    return status | {"observedGeneration": generation, "conditions": [*map(encoded, conditions)]}
+
+
+def decode_status(model: type[_Stored], obj: Obj | None) -> _Stored:
+    """A resource's status. One that we cannot read says nothing, like one not written yet."""
+    try:
+        return model.model_validate(dig(obj, "status") or {}, extra="ignore")
+    except ValidationError:
+        return model()
+
+
+def decode_counts(entry: api.MemberEntry | api.PolicyEntry, down: Problem | None) -> MemberCounts:
+    """Not `known` if it is from another release, or was written by hand."""
+    general = [Problem(Reason(p.reason), p.message) for p in entry.problems if not p.object]
+    others = [problem for problem in general if problem.reason != _STOPPED_HERE.reason]
+    of_copies = [problem for problem in entry.problems if problem.object]
+    troubled = tuple(
+        (Key.parse(p.object), Status(State(p.state), Reason(p.reason), p.message))
+        for p in of_copies
+        if p.state in tuple(State)
+    )
+    return MemberCounts(
+        states=+Counter({state: getattr(entry, state.lower()) for state in State}),
+        healthy=entry.healthy,
+        unhealthy=entry.unhealthy,
+        troubled=troubled,
+        down=down,
+        unguarded=next((problem for problem in others if problem != down), None),
+        known=len(troubled) == len(of_copies) and entry.model_fields_set >= _COUNTS,
+        busy=entry.pending > 0,
+        stopped=len(others) < len(general),
+    )
+
+
+def decode_condition(status: api.CommonStatus, kind: str, value: bool) -> Problem | None:
+    """Its reason and message, if the condition has this value."""
+    found = (each for each in status.conditions if (each.type, each.status) == (kind, str(value)))
+    return next((Problem(Reason(each.reason), each.message) for each in found), None)
+
+
+def _sums(members: Collection[MemberCounts]) -> dict[str, int]:
+    by_state = {state.lower(): sum(each.states[state] for each in members) for state in State}
+    return by_state | {
+        "copies": sum(by_state.values()),
+        "healthy": sum(each.healthy for each in members),
+        "unhealthy": sum(each.unhealthy for each in members),
+    }
+
+
+def _problems(counts: MemberCounts) -> list[api.StoredProblem]:
+    general = [_problem(problem) for problem in (counts.down, counts.unguarded) if problem]
+    copies = [
+        api.StoredProblem(
+            object=_text(str(key)),
+            state=status.state.value,
+            reason=str(status.reason),
+            message=_text(status.message),
+        )
+        for key, status in counts.troubled
+    ]
+    return (general + copies)[:FIRST_FEW]
+
+
+def _problem(problem: Problem) -> api.StoredProblem:
+    return api.StoredProblem(reason=str(problem.reason), message=_text(problem.message))
+
+
+def _text(message: str) -> str:
+    return shorten(printable(message), LONGEST_MESSAGE)

@@ -1,0 +1,107 @@
+"""The conditions of a policy and of a member. Pure: reports in, conditions out."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from syncer.api.states import Problem, Reason, State
+from syncer.status.report import MemberCounts, MemberReport, PolicyReport
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Before it has a time. A `value` of None is Unknown."""
+
+    type: str
+    value: bool | None
+    reason: Reason
+    message: str = ""
+
+
+def policy_conditions(report: PolicyReport, problems: Sequence[Problem]) -> list[Condition]:
+    """`problems` are those of the policy as a whole."""
+    members = report.members
+    of_members = (_fault(name, members[name]) for name in worst_first(members))
+    faults = [*problems, *filter(None, of_members)]
+    known = report.known and all(counts.known for counts in members.values())
+    return [
+        _ready(report, faults, known=known),
+        _progressing(members.values(), known=known),
+        _degraded(faults),
+        _healthy(report),
+    ]
+
+
+def member_conditions(
+    name: str, member: MemberReport, policies: Collection[MemberCounts], refusal: Problem | None
+) -> list[Condition]:
+    if problem := refusal or member.down:
+        ready = Condition("Ready", False, problem.reason, problem.message)
+    elif member.up:
+        ready = Condition("Ready", True, Reason.CONNECTED)
+    else:
+        ready = Condition("Ready", None, Reason.CONNECTING)
+    faults = member.down, refusal, *(_fault(name, counts) for counts in policies)
+    return [ready, _progressing(policies, known=True), _degraded(list(filter(None, faults)))]
+
+
+def stopped_member_conditions(problem: Problem) -> list[Condition]:
+    return [
+        Condition("Ready", False, problem.reason, problem.message),
+        Condition("Progressing", False, problem.reason),
+        _degraded([problem]),
+    ]
+
+
+def worst_first(members: Mapping[str, MemberCounts]) -> list[str]:
+    def badness(name: str) -> tuple[bool, int, bool, int, str]:
+        counts = members[name]
+        return not counts.down, -counts.amiss, not counts.unguarded, -counts.unhealthy, name
+
+    return sorted(members, key=badness)
+
+
+def _ready(report: PolicyReport, faults: list[Problem], *, known: bool) -> Condition:
+    states = report.states
+    copies, suspended = states.total(), states[State.SUSPENDED]
+    in_sync = f"{states[State.SYNCED] + suspended} of {copies} copies are in sync."
+    blocking = [fault for fault in faults if fault.reason != Reason.UNGUARDED]
+    if report.ready:
+        reason = Reason.SUSPENDED if suspended == copies else Reason.SYNCED
+        return Condition("Ready", True, reason, in_sync)
+    if blocking:
+        return Condition("Ready", False, blocking[0].reason, blocking[0].message)
+    if not known:
+        return Condition("Ready", None, Reason.LISTING, "The host and the members are being read.")
+    if report.selects_nothing:
+        return Condition("Ready", False, Reason.NOTHING_SELECTED, report.why_nothing)
+    return Condition("Ready", False, Reason.SYNCING, in_sync)
+
+
+def _healthy(report: PolicyReport) -> Condition:
+    up = sum(counts.healthy for counts in report.members.values())
+    if down := sum(counts.unhealthy for counts in report.members.values()):
+        message = f"{down} of {down + up} are not up."
+        return Condition("Healthy", False, Reason.WORKLOADS_NOT_UP, message)
+    if report.ready:
+        return Condition("Healthy", True, Reason.WORKLOADS_UP if up else Reason.NO_WORKLOADS)
+    return Condition("Healthy", None, Reason.NOT_IN_SYNC, "Known once every copy is in sync.")
+
+
+def _progressing(members: Iterable[MemberCounts], *, known: bool) -> Condition:
+    busy = not known or any(counts.busy and not counts.down for counts in members)
+    return Condition("Progressing", busy, Reason.SYNCING if busy else Reason.SETTLED)
+
+
+def _degraded(faults: Sequence[Problem]) -> Condition:
+    if faults:
+        return Condition("Degraded", True, faults[0].reason, faults[0].message)
+    return Condition("Degraded", False, Reason.AS_EXPECTED)
+
+
+def _fault(member: str, counts: MemberCounts) -> Problem | None:
+    if counts.down:
+        return counts.down
+    for key, status in counts.troubled:
+        if status.state is not State.PENDING or status.stuck:
+            return Problem(status.reason, f"{key} on {member} is {status.state}: {status.message}")
+    return counts.unguarded and Problem(Reason.UNGUARDED, counts.unguarded.message)

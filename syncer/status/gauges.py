@@ -1,0 +1,45 @@
+"""Copies a report into the gauges, at the moment of a scrape."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from syncer.api.states import State
+from syncer.inputs.loader import Inputs
+from syncer.status.report import Report
+from syncer.status.totals import Role, totals
+from syncer.telemetry.metrics import Metrics
+
+
+@contextmanager
+def exported(
+    metrics: Metrics, report: Callable[[], Report], inputs: Inputs, role: Role
+) -> Iterator[None]:
+    def refresh() -> None:
+        _clear(metrics)
+        _fill(metrics, now := report())
+        # Only the leader knows of the members that this engine does not have.
+        for name, total in totals(now, inputs, role).items() if role.leads() else ():
+            metrics.policy_ready.labels(name).set(total.ready)
+
+    try:
+        with metrics.refreshed_by(refresh):
+            yield
+    finally:
+        _clear(metrics)
+
+
+def _clear(metrics: Metrics) -> None:
+    by_member = metrics.copies, metrics.unhealthy, metrics.unguarded, metrics.member_up
+    for gauge in (*by_member, metrics.policy_ready):
+        gauge.clear()
+
+
+def _fill(metrics: Metrics, report: Report) -> None:
+    for name, member in report.members.items():
+        metrics.member_up.labels(name).set(member.up)
+    for policy in report.policies.values():
+        for name, counts in policy.members.items():
+            metrics.unhealthy.labels(name, policy.name).set(counts.unhealthy)
+            metrics.unguarded.labels(name, policy.name).set(counts.unguarded is not None)
+            for state in State:
+                metrics.copies.labels(name, policy.name, state).set(counts.states[state])

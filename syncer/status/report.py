@@ -1,0 +1,192 @@
+"""How things stand, as frozen values: what is ready, and what holds while a spec is refused."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import structlog
+
+from syncer.api.objects import Key
+from syncer.api.states import Problem, State, Status
+from syncer.inputs.snapshot import Refusal, Snapshot
+from syncer.kube.cluster import Identity
+
+log = structlog.get_logger()
+
+FIRST_FEW = 5
+
+
+LAST_GOOD = "The last good version stays in force."
+STOPPED = "No earlier version is known, so it is not run and its copies stay as they are."
+NOT_COMPARED = "This command leaves its copies alone; a controller may run its last good version."
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that an operator would want to find as a Kubernetes Event."""
+
+    reason: str
+    message: str
+    member: str
+    policy: str | None = None
+
+
+@dataclass(frozen=True)
+class MemberCounts:
+    """One policy's copies on one member."""
+
+    states: Counter[State] = field(default_factory=Counter)
+    healthy: int = 0
+    unhealthy: int = 0
+    # The worst first.
+    troubled: tuple[tuple[Key, Status], ...] = ()
+    # Why the member is down. The counts are then the last that we knew.
+    down: Problem | None = None
+    unguarded: Problem | None = None
+    # False until the member's first connection has succeeded or failed.
+    known: bool = True
+    # Some copy is queued, or in a state that may mend with no help.
+    busy: bool = False
+    # The policy is refused, and whoever holds this member has no last good version of it.
+    stopped: bool = False
+
+    @property
+    def amiss(self) -> int:
+        return sum(count for state, count in self.states.items() if not state.good)
+
+    @property
+    def in_sync(self) -> bool:
+        return self.known and not self.down and not self.amiss
+
+
+@dataclass(frozen=True)
+class PolicyReport:
+    name: str
+    generation: int
+    # False while the host is still listing `unlisted`, or the policy's keys are being decided.
+    known: bool
+    unlisted: tuple[str, ...]
+    # Those of the version in force.
+    faults: tuple[Problem, ...]
+    members: Mapping[str, MemberCounts]
+    # Of the policy, where it comes from the host.
+    uid: str = ""
+    refusal: Refusal | None = None
+    # Whether this process has no last good version of it, and whether it only looks.
+    stopped: bool = False
+    dry_run: bool = False
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        stopped_on = [name for name, counts in self.members.items() if counts.stopped]
+        running = any(s.known and not (s.stopped or s.down) for s in self.members.values())
+        if stopped_on and running:
+            holds = stopped_only_on(stopped_on)
+        else:
+            stopped = not running and (self.stopped or bool(stopped_on))
+            holds = meanwhile(stopped=stopped, dry_run=self.dry_run)
+        return explained(self.refusal, holds) + self.faults
+
+    @property
+    def states(self) -> Counter[State]:
+        return sum((counts.states for counts in self.members.values()), Counter())
+
+    @property
+    def selects_nothing(self) -> bool:
+        members = self.members.values()
+        return self.known and not any(counts.states or counts.down for counts in members)
+
+    @property
+    def why_nothing(self) -> str:
+        if not self.members:
+            return "No member matches its members: check their names and labels."
+        return (
+            "No object on the host matches it, or each is skipped or taken by another policy."
+            " `syncer explain KIND/NAME` tells which."
+        )
+
+    @property
+    def ready(self) -> bool:
+        in_order = self.known and not self.problems and not self.selects_nothing
+        return in_order and all(counts.in_sync for counts in self.members.values())
+
+    def with_member(self, name: str, counts: MemberCounts) -> "PolicyReport":
+        return replace(self, members={**self.members, name: counts})
+
+
+@dataclass(frozen=True)
+class MemberReport:
+    up: bool = False
+    # None while it is up, and until its first attempt has ended.
+    down: Problem | None = None
+    version: str = ""
+    identity: Identity | None = None
+    writes: int = 0
+
+
+@dataclass(frozen=True)
+class Report:
+    """One engine's: every policy, refused ones too, on the members that it runs."""
+
+    snapshot: Snapshot
+    policies: Mapping[str, PolicyReport]
+    members: Mapping[str, MemberReport]
+    host_down: Problem | None = None
+
+    @property
+    def states(self) -> Counter[State]:
+        return sum((policy.states for policy in self.policies.values()), Counter())
+
+    def with_unguarded(self, problems: Mapping[tuple[str, str], Problem]) -> "Report":
+        """`problems` says, by policy and member, why a guard is not in place."""
+        policies = dict(self.policies)
+        for (name, member), problem in problems.items():
+            if (policy := policies.get(name)) and member in policy.members:
+                counts = replace(policy.members[member], unguarded=problem)
+                policies[name] = policy.with_member(member, counts)
+        return replace(self, policies=policies)
+
+
+def meanwhile(*, stopped: bool, dry_run: bool) -> str:
+    if not stopped:
+        return LAST_GOOD
+    return NOT_COMPARED if dry_run else STOPPED
+
+
+def stopped_only_on(members: Collection[str]) -> str:
+    """Each shard has its own last good versions."""
+    return (
+        "The last good version stays in force, except where a replica never saw one. There its"
+        f" copies stay as they are: {', '.join(sorted(members))}."
+    )
+
+
+def explained(refusal: Refusal | None, meanwhile: str) -> tuple[Problem, ...]:
+    problems = refusal.problems if refusal else ()
+    return tuple(Problem(p.reason, f"{p.message.removesuffix('.')}. {meanwhile}") for p in problems)
+
+
+def member_refusal(snapshot: Snapshot, name: str, *, dry_run: bool = False) -> Problem | None:
+    holds = meanwhile(stopped=name not in snapshot.members, dry_run=dry_run)
+    return next(iter(explained(snapshot.refused_members.get(name), holds)), None)
+
+
+def log_problems(before: Snapshot, now: Snapshot, *, dry_run: bool) -> None:
+    """Only those that are new."""
+    for name in sorted(now.policy_names):
+        known = _of_policy(before, name, dry_run)
+        for problem in _of_policy(now, name, dry_run):
+            if problem not in known:
+                log.error(problem.message, policy=name, reason=problem.reason)
+    for name in now.refused_members:
+        refusal = member_refusal(now, name, dry_run=dry_run)
+        if refusal and refusal != member_refusal(before, name, dry_run=dry_run):
+            log.error(refusal.message, member=name, reason=refusal.reason)
+
+
+def _of_policy(snapshot: Snapshot, name: str, dry_run: bool) -> tuple[Problem, ...]:
+    policy = snapshot.policies.get(name)
+    holds = meanwhile(stopped=policy is None, dry_run=dry_run)
+    return explained(snapshot.refused_policies.get(name), holds) + (
+        policy.problems if policy else ()
+    )

@@ -1,0 +1,1 @@
+"""The host's side of the engine: its sources, and what each member should hold of them."""

@@ -1,0 +1,280 @@
+"""One member, with its own connection, queue and workers, so that it shares no other's fate."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+
+from syncer.api.catalog import Resource
+from syncer.api.member import MemberSpec
+from syncer.api.objects import Key
+from syncer.api.states import QUEUED, Problem, Reason, State, Status
+from syncer.kube.auth.credentials import Credentials
+from syncer.kube.client import metered_client
+from syncer.kube.cluster import Cluster, Identity
+from syncer.kube.errors import CredentialsError
+from syncer.kube.queue import Priority, WorkQueue
+from syncer.kube.tasks import Background, Signal
+from syncer.plan.host_deletion import Deletion
+from syncer.plan.kinds import table
+from syncer.plan.kinds.skips import Skip
+from syncer.plan.planner import Blocked, Intent
+from syncer.plan.render import Desired
+from syncer.plan.selection import Target
+from syncer.sync.host.reader import HostReader
+from syncer.sync.identity import Refused
+from syncer.sync.member.batches import Batches
+from syncer.sync.member.namespaces import DryRunNamespaces, Namespaces
+from syncer.sync.member.pruner import GATHERING, HeldMarks, Pruner
+from syncer.sync.member.reconcile import Reconciler
+from syncer.sync.member.stopped import StoppedPolicies
+from syncer.sync.member.store import CopyStore, History, Record
+from syncer.sync.member.watches import Sweep, Watches
+from syncer.sync.member.worker import Workers
+from syncer.sync.prune.proofs import Unwanted
+from syncer.sync.recorder import Recorder
+from syncer.sync.settings import EngineSettings
+from syncer.sync.views import CopyState
+from syncer.sync.writer import DryRunWriter, Writer
+from syncer.telemetry.metrics import Metrics
+
+POLL_SECONDS = 10
+# Within the 30 s that Kubernetes gives a pod to stop.
+DRAIN_SECONDS = 20
+
+_CRASHED = Status(
+    State.FAILED,
+    Reason.INTERNAL_ERROR,
+    "syncer itself failed on it. Please report it, with the log.",
+)
+
+
+class Member:
+    """Outside `sync`, it is seen as a `views.MemberView`."""
+
+    def __init__(
+        self,
+        spec: MemberSpec,
+        credentials: Credentials,
+        target: Target,
+        history: History,
+        host: HostReader,
+        settings: EngineSettings,
+        metrics: Metrics,
+        *,
+        admit: Callable[["Member", Identity], None],
+        kept_elsewhere: Callable[[Key], tuple[str, str] | None],
+        on_change: Callable[[set[str]], None],
+    ) -> None:
+        """`on_change` hears of each change to the connection, with the kinds that it changed."""
+        self.name = name = target.name
+        self.spec = spec
+        self.target = target
+        self._host = host
+        self._concurrency = settings.concurrency
+        self._admit = admit
+        self._on_change = on_change
+        self._was_up = False
+        self._last_complaint = ""
+        self._stopping = asyncio.Event()
+        self._tasks = tasks = Background()
+
+        def may_write() -> bool:
+            return self.cluster.up and settings.may_write(name)
+
+        client = metered_client(name, credentials, metrics, qps=settings.qps, may_write=may_write)
+        self.cluster: Cluster = Cluster(client, poll_seconds=POLL_SECONDS, admit=self._identified)
+        self.recorder = recorder = Recorder(name, settings, metrics)
+        self.store = store = CopyStore(settings.owner, history)
+        self._queue = queue = WorkQueue(
+            name,
+            metrics,
+            workers=settings.concurrency,
+            rank=lambda kind: table.row(kind).rank,
+            clock=settings.clock.monotonic,
+        )
+        cluster, clock, decide, passed = self.cluster, settings.clock, self.intent, Signal()
+        writer = partial(DryRunWriter if settings.dry_run else Writer, client)
+        namespaces = (DryRunNamespaces if settings.dry_run else Namespaces)(
+            cluster, host.cache, store, queue, recorder, tasks, decide
+        )
+        self._watches = watches = Watches(
+            cluster, host.cluster, store, queue, tasks, settings.watch_seconds, decide
+        )
+        self._sweep = Sweep(cluster, host, watches)
+        self.stopped = StoppedPolicies(cluster, host, store, watches, kept_elsewhere)
+        held_marks = HeldMarks(store, recorder, settings)
+        reconciler = Reconciler(
+            cluster, host.cluster, store, writer, namespaces, held_marks, recorder, clock
+        )
+        batches = Batches(
+            cluster, host, store, queue, tasks, clock, listed=self._is_listed, passed=passed
+        )
+        self._pruner = Pruner(
+            cluster, host, store, writer, batches, held_marks, recorder, clock, decide
+        )
+        self._workers = Workers(
+            cluster=cluster,
+            host=host,
+            store=store,
+            queue=queue,
+            watches=watches,
+            namespaces=namespaces,
+            stopped=self.stopped,
+            reconciler=reconciler,
+            pruner=self._pruner,
+            recorder=recorder,
+            clock=clock,
+            target=lambda: self.target,
+            suspended=lambda: self.spec.suspend,
+            passed=passed,
+        )
+
+    async def run(self) -> None:
+        """Until `stop`; then the writes in flight are finished."""
+        try:
+            with self.cluster.transitions.subscribe(self._connection_changed):
+                async with self._tasks as tasks:
+                    tasks.create_task(self.cluster.run())
+                    tasks.create_task(self._sweep.run())
+                    work = self._workers.work
+                    workers = [tasks.create_task(work()) for _ in range(self._concurrency)]
+                    await self._stopping.wait()
+                    await asyncio.wait(workers, timeout=DRAIN_SECONDS)
+        finally:
+            self._queue.close()
+            await self.cluster.client.close()
+
+    def stop(self) -> None:
+        self._queue.close()
+        self._stopping.set()
+
+    # What the engine tells it.
+
+    def configure(self, spec: MemberSpec, target: Target) -> None:
+        was_suspended = self.spec.suspend
+        self.spec, self.target = spec, replace(target, catalog=self.target.catalog)
+        if spec.suspend != was_suspended:
+            self.revisit()
+
+    def offer(self, key: Key, *, live: bool, deletion: Deletion | None = None) -> None:
+        """Decides anew what this key should hold. `deletion` is the host's, if it led here."""
+        if record := self.store.offer(key, self.intent(key), live=live, deletion=deletion):
+            self._enqueue(record, live)
+
+    def replan(self, policies: set[str]) -> list[Key]:
+        """These policies are new, gone or different. Returns the keys to decide again."""
+        records = [record for record in self.store if record.responsible_policy in policies]
+        for record in records:
+            if not isinstance(record.intent, Desired):
+                # The same answer may now mean something else, such as under `suspend`.
+                self._enqueue(record, live=False)
+        self._watches.stop_unneeded()
+        self._sweep.again(everything=False)
+        return [record.key for record in records]
+
+    def revisit(self) -> None:
+        """Pass over every key again: something has changed that no `Intent` shows."""
+        for record in self.store:
+            self._enqueue(record, live=False)
+
+    # What it tells.
+
+    def intent(self, key: Key) -> Intent:
+        try:
+            intent = self._host.intent(key, self.target)
+            frozen = None if isinstance(intent, Skip) else self.stopped.freezes(self.store.get(key))
+            return frozen or intent
+        except Exception:
+            # One odd object must not take down the copies of all the others.
+            self.recorder.crashed(key)
+            names = (policy.name for policy in self._host.planner.selector.candidates(key))
+            return Blocked(_CRASHED, next((n for n in names if n in self.target.policies), None))
+
+    @property
+    def problem(self) -> Problem | None:
+        if (error := self.cluster.error) is None:
+            return None
+        if isinstance(error, Refused):
+            return Problem(error.reason, str(error))
+        refused = isinstance(error, CredentialsError)
+        return Problem(Reason.BAD_CREDENTIALS if refused else Reason.UNREACHABLE, str(error))
+
+    @property
+    def working(self) -> bool:
+        """Whether some copy has yet to get its first pass, or its batch's verdict."""
+        tallies = self.store.tallies.values()
+        waiting = (tally.queued or GATHERING in tally.troubled.values() for tally in tallies)
+        return not self.problem and (not self._sweep.done or any(waiting))
+
+    def copies(self) -> Iterator[CopyState]:
+        return map(_state, self.store)
+
+    def copy(self, key: Key) -> CopyState | None:
+        return _state(record) if (record := self.store.get(key)) else None
+
+    def resource(self, kind: str) -> Resource | None:
+        return self._watches.resource(kind)
+
+    def settled(self, policy: str) -> bool:
+        tally = self.store.tallies.get(policy)
+        return self._is_listed(policy) and not (tally and tally.busy)
+
+    def subscribe(self, subscriber: Callable[[Key], None]) -> AbstractContextManager[None]:
+        return self.store.counted.subscribe(subscriber)
+
+    def unwanted(self, key: Key) -> Unwanted | None:
+        record, resource, why = self.store.get(key), self.resource(key.kind), self.intent(key)
+        if record and record.copy and resource and isinstance(why, Skip):
+            return self._pruner.unwanted(record, resource, why)
+        return None
+
+    def _is_listed(self, policy: str) -> bool:
+        tally = self.store.tallies.get(policy)
+        return self._host.is_planned(policy) and self._sweep.done and not (tally and tally.queued)
+
+    def _enqueue(self, record: Record, live: bool) -> None:
+        policy = record.responsible_policy
+        if record.status.state.good or record.policy != policy or record.status.transient:
+            exists = policy in self._host.snapshot.policies or self.stopped.freezes(record)
+            self.store.count(record, policy if exists else None, QUEUED)
+        self._queue.add(record.key, Priority.LIVE if live else Priority.BACKLOG)
+
+    def _identified(self, found: Identity) -> None:
+        self._admit(self, found)
+        known = self.cluster.identity
+        if known and known.uid and found.uid and known.uid != found.uid:
+            self.recorder.log.warning("the member has been rebuilt; syncing it from the start")
+            self.store.forget_copies()
+            self._watches.stop_all()
+
+    def _connection_changed(self) -> None:
+        if self.cluster.up:
+            self._use_catalog()
+            if not self._was_up:
+                self.recorder.log.info("connected", server=self.cluster.client.server)
+                self._last_complaint = ""
+                self.revisit()
+            self._sweep.again(everything=not self._was_up)
+        elif (problem := self.problem) and problem.reason != self._last_complaint:
+            self._last_complaint = problem.reason
+            self.recorder.log.error(problem.message, reason=problem.reason)
+            self.recorder.event(problem.reason, problem.message)
+        self._was_up = self.cluster.up
+        self._on_change(set())
+
+    def _use_catalog(self) -> None:
+        now = self.cluster.catalog
+        kinds = now.changed_since(self.target.catalog or self._host.cluster.catalog)
+        self.target = replace(self.target, catalog=now)
+        if kinds:
+            self._watches.stop_unneeded()
+            self._on_change(kinds)
+            # At once: no worker may write in a version that the member has just dropped.
+            for record in (record for kind in kinds for record in self.store.of_kind(kind)):
+                self.offer(record.key, live=False)
+
+
+def _state(r: Record) -> CopyState:
+    return CopyState(r.key, r.intent, r.copy, r.policy, r.status, r.healthy, r.due)

@@ -1,0 +1,363 @@
+"""One member's record of every key that it has or should have, and the counts over them.
+
+Anyone may read a Record. Only this file assigns to one.
+"""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import IntEnum, auto
+
+import orjson
+
+from syncer.api import marks
+from syncer.api.catalog import Resource
+from syncer.api.objects import Key, Obj, annotations_of, labels_of
+from syncer.api.states import QUEUED, Problem, Reason, State, Status
+from syncer.kube.tasks import Broadcast
+from syncer.plan.content import pack
+from syncer.plan.contention import Contention
+from syncer.plan.copy import Copy, read_copy
+from syncer.plan.decision import Receipt
+from syncer.plan.holds import Hold, new_hold, read_hold
+from syncer.plan.host_deletion import Deletion
+from syncer.plan.kinds.skips import Skip
+from syncer.plan.planner import Blocked, Intent
+from syncer.plan.render import Desired
+
+
+class Phase(IntEnum):
+    """How far a removal has come. A new batch starts it again from UNWANTED."""
+
+    UNWANTED = auto()
+    PROPOSED = auto()  # It is in a batch.
+    APPROVED = auto()  # The batch has passed the limits, and its turn has come.
+    TRIED = auto()  # A worker has made a pass, so the batch can move on.
+    DONE = auto()  # The member has accepted the delete or the release.
+
+
+@dataclass(slots=True, eq=False)
+class Removal:
+    # We saw its source being deleted or relabelled.
+    seen: bool
+    phase: Phase = Phase.UNWANTED
+    hold: Hold | None = None
+    # In more detail than the hold keeps, if this process began it.
+    cause: str = ""
+
+    def advance(self, phase: Phase) -> None:
+        """Nothing counts as tried before its turn."""
+        if phase <= Phase.APPROVED or self.phase >= Phase.APPROVED:
+            self.phase = max(self.phase, phase)
+
+    def withdraw(self) -> None:
+        self.phase = Phase.UNWANTED
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    key: Key
+    intent: Intent
+    # As the member's watch last showed it.
+    copy: Copy | None = None
+    # Instead of `copy`, the whole object, until we know which of its fields are the member's.
+    unread: bytes | None = None
+    # Counts watch events, so that a worker can tell whether one came while it was waiting.
+    events: int = 0
+    receipt: Receipt | None = None
+    was_ours: bool = False
+    failures: int = 0
+    contention: Contention | None = None
+    # The view of drift that we have reported and left in place.
+    drifted: str | None = None
+    removal: Removal | None = None
+    # What it is counted as. With no policy it is not counted.
+    policy: str | None = None
+    status: Status = QUEUED
+    healthy: bool | None = None
+    due: Reason | None = None
+
+    @property
+    def responsible_policy(self) -> str | None:
+        """The policy that wants the copy or, failing that, the one that made it."""
+        if isinstance(self.intent, Desired):
+            return self.intent.policy.name
+        if isinstance(self.intent, Blocked) and self.intent.policy:
+            return self.intent.policy
+        return self.copy.policy if self.copy else None
+
+    @property
+    def stored_hold(self) -> Hold | None:
+        return read_hold(self.copy.hold) if self.copy and self.copy.hold else None
+
+    @property
+    def hold(self) -> Hold | None:
+        """One that lasts until the source is back, whether or not it is stored yet."""
+        if self.removal and self.removal.hold:
+            return self.removal.hold
+        stored = self.stored_hold
+        return stored if stored and stored.lasts else None
+
+    def read(self, obj: Obj, resource: Resource) -> Copy:
+        local = self.intent.local if isinstance(self.intent, Desired) else ()
+        return read_copy(obj, resource, local)
+
+
+class Tally:
+    """One policy's copies on one member."""
+
+    def __init__(self) -> None:
+        self.states: Counter[State] = Counter()
+        self.health: Counter[bool | None] = Counter()
+        self.kinds: Counter[str] = Counter()
+        self.queued = 0
+        # Every copy that is neither in order nor merely queued.
+        self.troubled: dict[Key, Status] = {}
+
+    @property
+    def busy(self) -> bool:
+        """Whether some copy is queued, or in a state that may mend with no help."""
+        return bool(self.queued) or any(status.transient for status in self.troubled.values())
+
+    def count(self, record: Record, step: int) -> None:
+        self.states[record.status.state] += step
+        self.health[record.healthy] += step
+        self.kinds[record.key.kind] += step
+        if record.status is QUEUED:
+            self.queued += step
+        elif step < 0:
+            self.troubled.pop(record.key, None)
+        elif not record.status.state.good:
+            self.troubled[record.key] = record.status
+
+
+@dataclass(frozen=True)
+class History:
+    """What we have seen happen for one member, and could not read back from either cluster.
+
+    It outlasts the member's connection, which new credentials replace, but not the process.
+    """
+
+    # The host's deletes that the member's copies have not followed yet.
+    deletions: dict[Key, Deletion] = field(default_factory=dict)
+    # While the member has no usable credentials: the keys that it had.
+    unattended: set[Key] = field(default_factory=set)
+    # By policy, when its recent removals were made.
+    removals: defaultdict[str, deque[float]] = field(default_factory=lambda: defaultdict(deque))
+
+    def note(self, key: Key, deletion: Deletion) -> None:
+        """A copy that is still at an earlier source's work goes on with it."""
+        earlier = self.deletions.get(key)
+        finishing = earlier and earlier.finished
+        self.deletions[key] = replace(deletion, finished=True) if finishing else deletion
+
+
+class CopyStore:
+    def __init__(self, owner: str, history: History) -> None:
+        self.owner = owner
+        self.history = history
+        self.tallies: dict[str, Tally] = {}
+        # Grows whenever a count or a status changes.
+        self.revision = 0
+        # Each key as it is counted, changed or not.
+        self.counted: Broadcast[[Key]] = Broadcast()
+        self._kinds: dict[str, dict[Key, Record]] = {}
+
+    def get(self, key: Key) -> Record | None:
+        records = self._kinds.get(key.kind)
+        return records.get(key) if records else None
+
+    def of_kind(self, kind: str) -> list[Record]:
+        return list(self._kinds.get(kind, {}).values())
+
+    def __iter__(self) -> Iterator[Record]:
+        for kind in list(self._kinds):
+            yield from self.of_kind(kind)
+
+    def has_kind(self, kind: str) -> bool:
+        return kind in self._kinds
+
+    def deletion_of(self, record: Record) -> Deletion | None:
+        """The host's delete, as we saw it or as an earlier process did."""
+        stored = record.stored_hold
+        return self.history.deletions.get(record.key) or (stored.deletion if stored else None)
+
+    # What the host says.
+
+    def offer(
+        self, key: Key, intent: Intent, *, live: bool, deletion: Deletion | None = None
+    ) -> Record | None:
+        """Takes the latest word on a key. Returns its record if that needs a pass."""
+        if (record := self.get(key)) is None:
+            wanted = isinstance(intent, Desired) or (isinstance(intent, Blocked) and intent.policy)
+            return self._add(key, intent) if wanted else None
+        before = record.intent
+        edited = (
+            isinstance(intent, Desired) and getattr(before, "policy", None) is not intent.policy
+        )
+        if deletion:
+            self.history.note(key, deletion)
+        elif before == intent and not edited:
+            return None
+        record.intent, record.failures, record.due = intent, 0, None
+        if isinstance(intent, Desired):
+            record.removal = None
+            if isinstance(before, Desired) and before.local != intent.local:
+                record.contention = None
+        elif isinstance(intent, Skip) and not isinstance(before, Skip) and record.removal is None:
+            was_wanted = isinstance(before, Desired) or before.policy is not None
+            record.removal = Removal(seen=live and was_wanted)
+        return record
+
+    def block(self, record: Record, blocked: Blocked) -> None:
+        record.intent = blocked
+
+    # What the member shows.
+
+    def observe(
+        self, key: Key, obj: Obj, resource: Resource, decide: Callable[[Key], Intent], *, live: bool
+    ) -> Record | None:
+        """From the watch. Returns the key's record, if it has one."""
+        if (record := self.get(key)) is None:
+            # Endpoints and ReplicaSets inherit our label from their parents.
+            if not marks.is_copy(key, obj):
+                return None
+            record = self._add(key, decide(key))
+            # At once, or the member would look settled until a worker gets to it.
+            self.count(record, annotations_of(obj).get(marks.POLICY), QUEUED)
+        elif not record.was_ours and self.owner not in marks.owners(key, obj):
+            return self.observe_gone(key)
+        record.events += 1
+        record.was_ours = True
+        if record.removal and record.copy and record.copy.uid != obj["metadata"]["uid"]:
+            record.removal = None
+        if not live and record.receipt:
+            # A restored member gives out old resourceVersions again, for other content.
+            record.receipt = replace(record.receipt, copy=replace(record.receipt.copy, version=""))
+        if not (live and record.copy and record.copy.version == obj["metadata"]["resourceVersion"]):
+            record.copy = record.read(obj, resource)
+            record.unread = pack(obj) if _awaits_host(record.intent) else None
+        return record
+
+    def observe_gone(self, key: Key) -> Record | None:
+        if record := self.get(key):
+            record.events += 1
+            record.copy = record.unread = None
+        return record
+
+    def observe_list(self, record: Record) -> None:
+        """A response that was on its way during a list may be older than the list."""
+        record.events += 1
+
+    def remember(self, record: Record, events: int, obj: Obj | None, copy: Copy | None) -> None:
+        """Caches a response, unless the watch has spoken since or will never speak of it."""
+        if record.events == events:
+            watched = obj is not None and labels_of(obj).get(marks.OWNER) == self.owner
+            record.copy, record.unread = copy if watched else None, None
+
+    def remember_unlabelled(
+        self, record: Record, events: int, obj: Obj, resource: Resource
+    ) -> None:
+        if record.events == events and not obj["metadata"].get("deletionTimestamp"):
+            ours = marks.is_copy_of(self.owner, record.key, obj)
+            record.copy = record.read(obj, resource) if ours else None
+
+    def read_unread(self, record: Record, resource: Resource) -> None:
+        if record.unread and not _awaits_host(record.intent):
+            record.copy, record.unread = record.read(orjson.loads(record.unread), resource), None
+
+    def forget_copies(self) -> None:
+        """The member has been rebuilt."""
+        for record in self:
+            record.copy = record.unread = record.receipt = record.contention = None
+            record.was_ours = False
+
+    # What a pass finds out.
+
+    def own(self, record: Record, receipt: Receipt) -> None:
+        """It is ours, and in sync."""
+        record.receipt, record.was_ours = receipt, True
+
+    def disown(self, record: Record) -> None:
+        record.receipt, record.was_ours = None, False
+
+    def expect(self, record: Record, receipt: Receipt | None) -> None:
+        record.receipt = receipt
+
+    def set_drift(self, record: Record, view: str | None) -> None:
+        record.drifted = view
+
+    def set_contention(self, record: Record, contention: Contention | None) -> None:
+        record.contention = contention
+
+    def recall(self, key: Key, deletion: Deletion) -> None:
+        """One that an earlier process saw."""
+        self.history.deletions[key] = deletion
+
+    def follow(self, key: Key, deletion: Deletion) -> None:
+        """The copy is the present source's from here on, unless that has been deleted too."""
+        if self.history.deletions.get(key) is deletion:
+            del self.history.deletions[key]
+
+    def removal_of(self, record: Record) -> Removal:
+        """Begins one, if need be."""
+        if record.removal is None:
+            record.removal = Removal(seen=record.key in self.history.deletions)
+        record.removal.hold = record.hold
+        return record.removal
+
+    def restart_removal(self, record: Record, removal: Removal) -> Removal:
+        record.removal = Removal(removal.seen)
+        return record.removal
+
+    def hold(
+        self, record: Record, removal: Removal, why: Problem, now: datetime, *, counts: bool
+    ) -> None:
+        if deletion := self.history.deletions.get(record.key):
+            self.history.deletions[record.key] = deletion.as_accident()
+        removal.hold = new_hold(why.reason, self.deletion_of(record), now, counts=counts)
+        removal.cause = why.message
+
+    # How a pass ends.
+
+    def finish(
+        self, record: Record, policy: str, status: Status, *, failed: bool, due: Reason | None
+    ) -> None:
+        record.failures, record.due = record.failures + 1 if failed else 0, due
+        self.count(record, policy, status)
+
+    def finish_without_copy(self, record: Record) -> None:
+        """It no longer counts, and is dropped unless there is something to watch for."""
+        key = record.key
+        self.count(record, None, QUEUED)
+        record.removal = record.due = None
+        if record.copy is None and not isinstance(record.intent, Desired):
+            self.history.deletions.pop(key, None)
+            del self._kinds[key.kind][key]
+            if not self._kinds[key.kind]:
+                del self._kinds[key.kind]
+
+    def count(self, record: Record, policy: str | None, status: Status) -> None:
+        self.counted.notify(record.key)
+        healthy = record.copy.healthy if record.copy else None
+        if (policy, status, healthy) == (record.policy, record.status, record.healthy):
+            return
+        if record.policy is not None:
+            self.tallies[record.policy].count(record, -1)
+            if record.policy != policy and not self.tallies[record.policy].states.total():
+                del self.tallies[record.policy]
+        record.policy, record.status, record.healthy = policy, status, healthy
+        if policy is not None:
+            if policy not in self.tallies:
+                self.tallies[policy] = Tally()
+            self.tallies[policy].count(record, +1)
+        self.revision += 1
+
+    def _add(self, key: Key, intent: Intent) -> Record:
+        record = self._kinds.setdefault(key.kind, {})[key] = Record(key, intent)
+        return record
+
+
+def _awaits_host(intent: Intent) -> bool:
+    return isinstance(intent, Blocked) and intent.status.reason == Reason.WAITING_FOR_HOST

@@ -1,0 +1,197 @@
+"""A member's workers: take a key, make one pass over it, and turn the outcome into its state."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from syncer.api.objects import Key
+from syncer.api.states import QUEUED, SYNCED, Reason, State, Status
+from syncer.kube.cluster import Cluster
+from syncer.kube.errors import ApiError, Fenced, KubeError
+from syncer.kube.queue import Priority, WorkQueue
+from syncer.kube.tasks import Signal, backoff
+from syncer.plan.kinds import table
+from syncer.plan.kinds.skips import Skip
+from syncer.plan.planner import Blocked
+from syncer.plan.render import Desired
+from syncer.plan.selection import Target
+from syncer.sync.host.reader import HostReader
+from syncer.sync.member.namespaces import Namespaces
+from syncer.sync.member.outcome import NOTHING, Outcome, Retry, not_written, refused
+from syncer.sync.member.pruner import Pruner
+from syncer.sync.member.reconcile import Reconciler
+from syncer.sync.member.stopped import StoppedPolicies
+from syncer.sync.member.store import CopyStore, Record
+from syncer.sync.member.watches import Watches
+from syncer.sync.recorder import Recorder
+from syncer.sync.settings import Clock
+from syncer.sync.writer import NotWritten
+
+# Slow enough that thousands of refused copies are no flood; soon enough to converge within
+# half a minute of a fault's end.
+FIRST_RETRY = 0.5
+LONGEST_RETRY = 25.0
+# A pass that needs no request never yields, and a restart has thousands of them.
+PASSES_BETWEEN_YIELDS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workers:
+    cluster: Cluster
+    host: HostReader
+    store: CopyStore
+    queue: WorkQueue
+    watches: Watches
+    namespaces: Namespaces
+    stopped: StoppedPolicies
+    reconciler: Reconciler
+    pruner: Pruner
+    recorder: Recorder
+    clock: Clock
+    target: Callable[[], Target]
+    suspended: Callable[[], bool]
+    # Notified after each pass.
+    passed: Signal
+    _lack_prerequisite: set[Key] = field(default_factory=set)
+
+    async def work(self) -> None:
+        """Until the queue is closed."""
+        passes = 0
+        while taken := await self.queue.take():
+            key, added = taken
+            try:
+                # While the member is down there is nothing to do: coming up queues every key.
+                if self.cluster.up and (record := self.store.get(key)):
+                    await self._process(record, added)
+            finally:
+                self.queue.done(key)
+            self.passed.notify()
+            if (passes := passes + 1) % PASSES_BETWEEN_YIELDS == 0:
+                await asyncio.sleep(0)
+
+    async def _process(self, record: Record, added: float) -> None:
+        intent = record.intent
+        try:
+            async with self.cluster.in_use():
+                outcome = await self._pass(record)
+        except NotWritten as write:
+            outcome = self._record_as_due(record, write.due)
+        except Fenced:
+            outcome = Outcome(QUEUED, FIRST_RETRY)
+        except ApiError as error:
+            self.recorder.errors.inc()
+            outcome = refused(record.key, error)
+        except KubeError as error:
+            self.recorder.errors.inc()
+            if not await self.cluster.recheck():
+                return
+            no_answer = Status(State.FAILED, Reason.NO_ANSWER, str(error), transient=True)
+            outcome = Outcome(no_answer, Retry.BACKOFF)
+        except Exception as error:
+            # One odd object must not take down the copies of all the others.
+            self.recorder.crashed(record.key)
+            message = f"{type(error).__name__} in syncer itself. Please report it, with the log."
+            outcome = Outcome(Status(State.FAILED, Reason.INTERNAL_ERROR, message), Retry.BACKOFF)
+        if outcome.wrote:
+            self.recorder.latency.observe(self.clock.monotonic() - added)
+            self._wake_dependents(record.key)
+        if record.intent is intent:
+            self._finish(record, outcome)
+        else:
+            self.queue.add(record.key, Priority.BACKLOG)  # This outcome is out of date.
+
+    async def _pass(self, record: Record) -> Outcome:
+        """Hands the copy to the reconciler or the pruner, unless something says to leave it."""
+        key, intent = record.key, record.intent
+        resource = (
+            intent.recipe.resource
+            if isinstance(intent, Desired)
+            else self.watches.resource(key.kind)
+        )
+        if isinstance(intent, Skip) and resource:
+            await self.pruner.find_unlabelled(record, resource)
+            if record.intent is not intent:
+                return Outcome(QUEUED)  # Its source came back meanwhile.
+        frozen = self.stopped.freezes(record)
+        if frozen and (record.copy or not isinstance(intent, Skip)):
+            if not isinstance(intent, Skip) and intent != frozen:
+                # It was decided before the member showed whose copy this is.
+                self.store.block(record, frozen)
+            return Outcome(frozen.status)
+        policy = self.host.snapshot.policies.get(record.responsible_policy or "")
+        if policy is None or (resource is None and isinstance(intent, Skip)):
+            return NOTHING
+        if isinstance(intent, Desired) and intent.policy is not policy:
+            return Outcome(QUEUED)  # The policy was edited; the new answer is on its way.
+        if policy.suspended or self.suspended():
+            what = f"policy {policy.name}" if policy.suspended else "the member"
+            return Outcome(Status(State.SUSPENDED, Reason.SUSPENDED, f"{what} is suspended."))
+        if isinstance(intent, Blocked):
+            if intent.status.stuck and record.status != intent.status:
+                self.cluster.expect_new_kinds()
+            return Outcome(intent.status)
+
+        assert resource is not None
+        watches = self.watches.watch(resource, key.namespace)
+        error = watches.error(key.namespace)
+        blind = Status(State.FAILED, Reason.CANNOT_WATCH, str(error)) if error else None
+        if not watches.listed(key.namespace):
+            return Outcome(blind or QUEUED)
+        self.store.read_unread(record, resource)
+        if isinstance(intent, Skip):
+            return await self.pruner.prune(record, resource, intent, policy)
+
+        if withheld := await self.stopped.withholds(record, intent, self.target()):
+            return withheld
+        if record.intent is not intent or self.stopped.freezes(record):
+            return Outcome(QUEUED, FIRST_RETRY)  # That took a request, and things have moved on.
+        outcome = await self.reconciler.reconcile(record, intent)
+        # Without a watch we would not notice drift, so we cannot call it in sync.
+        return (
+            Outcome(blind, wrote=outcome.wrote) if blind and outcome.status is SYNCED else outcome
+        )
+
+    def _record_as_due(self, record: Record, due: Reason) -> Outcome:
+        intent, receipt = record.intent, record.receipt
+        if isinstance(intent, Desired) and receipt and receipt.hash != intent.hash:
+            # Whoever writes the host's change, it will not be us. They may have done so already.
+            self.store.expect(record, None)
+            return Outcome(QUEUED, 0.0)
+        return not_written(due)
+
+    def _wake_dependents(self, key: Key) -> None:
+        row = table.row(key.kind)
+        if key.kind == table.NAMESPACE:
+            self.namespaces.arrived(key.name)
+        if row.defines_kinds:
+            self.cluster.expect_new_kinds()
+        if self._lack_prerequisite and row.rank < table.Rank.WORKLOAD:
+            for other in self._lack_prerequisite:
+                if key.namespace in ("", other.namespace):
+                    self.queue.add(other, Priority.BACKLOG)
+
+    def _finish(self, record: Record, outcome: Outcome) -> None:
+        key, status, policy = record.key, outcome.status, record.responsible_policy
+        if status and status.reason == Reason.MISSING_PREREQUISITE:
+            self._lack_prerequisite.add(key)
+        else:
+            self._lack_prerequisite.discard(key)
+        if status is None or policy is None:
+            self.store.finish_without_copy(record)
+            return
+        if _gist(status) != _gist(record.status):
+            if status.stuck or not (status.state.good or status.state is State.PENDING):
+                self.recorder.trouble(key, policy, status)
+        elif status.state is State.FAILED and record.failures > 1:
+            # Text that differs with each refusal would keep rewriting the policy's status.
+            status = record.status
+        failed = outcome.retry is Retry.BACKOFF
+        self.store.finish(record, policy, status, failed=failed, due=outcome.due)
+        if failed:
+            self.queue.add_later(key, backoff(record.failures, FIRST_RETRY, LONGEST_RETRY))
+        elif not isinstance(outcome.retry, Retry):
+            self.queue.add_later(key, outcome.retry)
+
+
+def _gist(status: Status) -> tuple[State, Reason, bool]:
+    return status.state, status.reason, status.stuck

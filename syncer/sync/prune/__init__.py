@@ -1,0 +1,1 @@
+"""Removing a copy, for a run and for `prune`, `release` and `unjoin` alike."""

@@ -1,0 +1,91 @@
+"""Tells the outside what happens on one member: log lines, metrics and Events."""
+
+from collections.abc import Sequence
+
+import structlog
+
+from syncer.api.objects import Key
+from syncer.api.states import Reason, State, Status
+from syncer.kube.tasks import Signal
+from syncer.plan.delete_rules import Delete, Release
+from syncer.status.report import Event
+from syncer.sync.settings import EngineSettings
+from syncer.sync.writer import Verb
+from syncer.telemetry.metrics import Metrics
+
+# Per kind and reason, so that one fault behind a thousand copies stays a few lines.
+LINES_PER_MINUTE = 3
+TAKEN_OVER = "taken over"
+_WORTH_AN_EVENT = (State.CONFLICT, State.CONTESTED, State.HELD, State.FAILED)
+
+
+class Recorder:
+    def __init__(self, member: str, settings: EngineSettings, metrics: Metrics) -> None:
+        self.log = structlog.get_logger().bind(member=member)
+        self.echoes = metrics.events_dropped.labels(member, "resource_version")
+        self.unchanged = metrics.events_dropped.labels(member, "hash")
+        self.errors = metrics.write_errors.labels(member)
+        self.latency = metrics.sync_latency
+        self.written = 0
+        self.takeovers = Signal()
+        self._writes = {verb: metrics.writes.labels(member, verb) for verb in Verb}
+        self._member = member
+        self._settings = settings
+        self._metrics = metrics
+        self._lines: dict[tuple[str, str], int] = {}
+        self._minute_ends = 0.0
+
+    def wrote(self, verb: Verb, what: str, key: Key, why: str, **details: object) -> None:
+        self.written += 1
+        self._writes[verb].inc()
+        if why == TAKEN_OVER:
+            self.takeovers.notify()
+        self.log.info(what, object=str(key), verb=verb, why=why, **details)
+
+    def drifted(self, key: Key, policy: str, rival: str, paths: Sequence[str]) -> None:
+        self._metrics.drift.labels(self._member, policy).inc()
+        self.event("Drift", f"{key} {describe_drift(rival, paths)}", policy)
+
+    def repaired(self, verb: Verb, key: Key, policy: str, rival: str, paths: Sequence[str]) -> None:
+        self.drifted(key, policy, rival, paths)
+        details = {"paths": list(paths), "by": rival} if paths else {}
+        what = "repaired" if verb is Verb.UPDATE else "restored"
+        self.wrote(verb, what, key, "drift", policy=policy, **details)
+
+    def removed(self, key: Key, policy: str, because: str, verdict: Delete | Release) -> None:
+        details = {"policy": policy, "because": because}
+        if isinstance(verdict, Release):
+            self.wrote(Verb.UPDATE, "released", key, "prune", **details)
+        else:
+            self.wrote(Verb.DELETE, "deleted", key, "prune", cascade=verdict.cascade, **details)
+
+    def trouble(self, key: Key, policy: str, status: Status) -> None:
+        """A copy has come into a state that someone should know of."""
+        if self._settings.dry_run or not self._may_log(key.kind, status.reason):
+            return
+        self.log.warning(
+            status.message, object=str(key), policy=policy, state=status.state, reason=status.reason
+        )
+        if status.state in _WORTH_AN_EVENT:
+            self.event(status.state, f"{key}: {status.message}", policy)
+        elif status.obstructed:
+            self.event(status.reason, f"{key}: {status.message}", policy)
+
+    def crashed(self, key: Key) -> None:
+        if self._may_log(key.kind, Reason.INTERNAL_ERROR):
+            self.log.exception("a bug in syncer stopped this copy", object=str(key))
+
+    def event(self, reason: str, message: str, policy: str | None = None) -> None:
+        self._settings.on_event(Event(reason, message, self._member, policy))
+
+    def _may_log(self, kind: str, reason: str) -> bool:
+        if (now := self._settings.clock.monotonic()) > self._minute_ends:
+            self._lines, self._minute_ends = {}, now + 60
+        lines = self._lines[kind, reason] = self._lines.get((kind, reason), 0) + 1
+        return lines <= LINES_PER_MINUTE
+
+
+def describe_drift(rival: str, paths: Sequence[str]) -> str:
+    if not paths:
+        return "was deleted on the member"
+    return f"was changed on the member by {rival} at {', '.join(paths)}"
