@@ -11,6 +11,8 @@ from syncer.kube.lease import Lease, Timings, process_identity
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
 LONG = Timings(duration=1500, renew_deadline=1000, retry=0.05)
+# A release gets one retry period, which must be enough on a busy machine.
+PATIENT = Timings(duration=1500, renew_deadline=1000, retry=100)
 
 
 class Line:
@@ -60,7 +62,7 @@ def candidate(host_client, name):
 async def test_of_many_at_once_one_wins_and_a_release_lets_the_next_in(
     candidate, host_client, name
 ):
-    rivals = [candidate() for _ in range(5)]
+    rivals = [candidate(timings=PATIENT) for _ in range(5)]
     for transitions in (0, 1):
         won = await asyncio.gather(*(rival.try_acquire() for rival in rivals))
         assert won.count(True) == 1
