@@ -91,9 +91,12 @@ async def _copies_of(member: MemberView, owner: str) -> tuple[dict[str, list[Pre
                 policy = annotations_of(obj).get(marks.POLICY, "")
                 found.setdefault(policy, []).append(Present(key, resource, False, ()))
         except ApiError as error:
-            if error.code != 403:
+            if error.code == 403:
+                return {}, resource.plural
+            # A removed kind has no copies. One that has only lost this version may have.
+            answered = error.code == 404 and await cluster.recheck()
+            if not answered or resource.id in cluster.catalog.kinds:
                 raise
-            return {}, resource.plural
     return found, min(cluster.catalog.broken_groups, default=None)
 
 
